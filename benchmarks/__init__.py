@@ -1,0 +1,1 @@
+"""Measurements of speed, size and statistical behaviour. Run `python -m benchmarks --help`."""

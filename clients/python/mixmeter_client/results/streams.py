@@ -1,0 +1,176 @@
+"""Results about streams. Times are RFC 3339, in UTC."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+__all__ = [
+    "Change",
+    "Estimate",
+    "Estimator",
+    "Estimators",
+    "Histogram",
+    "History",
+    "Notice",
+    "Proportion",
+    "Range",
+    "Receipt",
+    "Step",
+    "StreamInfo",
+    "StreamPage",
+    "TracePoint",
+]
+
+
+@dataclass(slots=True)
+class Change:
+    """About when the shares changed, how many observations ago, and from what to what."""
+
+    time: str
+    observations_ago: int
+    before: dict[str, float]
+    after: dict[str, float]
+
+
+@dataclass(slots=True)
+class Notice:
+    """A warning: a stable `code` and a message in plain words. `drift` also has a `change`."""
+
+    code: str
+    message: str
+    change: Change | None = None
+
+
+@dataclass(slots=True)
+class Proportion:
+    """One class's share. `interval` holds for one look, `anytime_interval` however often it is polled."""
+
+    estimate: float
+    standard_error: float | None
+    interval: list[float]
+    anytime_interval: list[float] | None = None
+
+
+@dataclass(slots=True)
+class Estimator:
+    """Where one recursion stands. In an estimate, `efficiency` compares it with maximum likelihood."""
+
+    proportions: dict[str, float]
+    efficiency: float | None = None
+
+
+@dataclass(slots=True)
+class Estimators(Mapping[str, Estimator]):
+    """The three sequential estimators, by attribute or by name."""
+
+    one_step_sem: Estimator
+    global_sem: Estimator
+    titterington: Estimator
+
+    def __getitem__(self, name: str) -> Estimator:
+        if name not in self.__dataclass_fields__:
+            raise KeyError(name)
+        estimator: Estimator = getattr(self, name)
+        return estimator
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__dataclass_fields__)
+
+    def __len__(self) -> int:
+        return len(self.__dataclass_fields__)
+
+
+@dataclass(slots=True)
+class Receipt:
+    """The reply to observations: how many were counted, and where the stream now stands."""
+
+    accepted: int
+    n: int
+    estimators: Estimators
+    posteriors: list[dict[str, float]] | None = None
+
+
+@dataclass(slots=True)
+class Range:
+    """The times really covered: from `since`, up to but not including `until`."""
+
+    since: str
+    until: str
+
+
+@dataclass(slots=True)
+class Estimate:
+    """The current answer. `proportions` is the one to use."""
+
+    stream: str | None
+    n: int
+    level: float
+    proportions: dict[str, Proportion]
+    estimators: Estimators | None
+    information_ratio: float | None
+    warnings: list[Notice]
+    range: Range | None = None
+    components: list[dict[str, Any]] | None = None
+    """For a `learned` model: the components as now fitted."""
+    streams: list[str] | None = None
+    """For a pool: its members."""
+
+
+@dataclass(slots=True)
+class Step:
+    """The shares within one stretch of time."""
+
+    since: str
+    until: str
+    n: int
+    proportions: dict[str, Proportion]
+
+
+@dataclass(slots=True)
+class TracePoint:
+    n: int
+    estimators: Estimators
+
+
+@dataclass(slots=True)
+class History:
+    """The shares step by step in time, and the three estimators against n."""
+
+    steps: list[Step]
+    trace: list[TracePoint]
+
+
+@dataclass(slots=True)
+class Histogram:
+    """The observations against the fitted mixture, as counts per cell.
+
+    Cells are the intervals between `edges` (one more edge than cells; `None` is infinite) or the
+    categories in `labels`. All is empty where the model has nothing to draw.
+    """
+
+    observed: list[float]
+    expected: dict[str, list[float]]
+    edges: list[float | None] | None = None
+    labels: list[str] | None = None
+
+
+@dataclass(slots=True)
+class StreamInfo:
+    """A stream's definition, with the defaults filled in, and its count."""
+
+    name: str
+    n: int
+    classes: list[str]
+    model: dict[str, Any]
+    seed: int
+    prior: dict[str, float]
+    prior_weight: float
+    exact_until: int
+
+
+@dataclass(slots=True)
+class StreamPage:
+    """Streams by name. Pass `next` as `cursor` for more; it is `None` at the end."""
+
+    streams: list[StreamInfo]
+    next: str | None

@@ -1,0 +1,46 @@
+"""`@kernel`: how every per-observation loop is compiled.
+
+Kernels release the GIL, divide by zero as NumPy does, and never use fastmath, whose last bits
+depend on the batch. Their indexes are unchecked, so callers validate shapes.
+"""
+
+import contextlib
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("mixmeter") / "kernels")
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first call, and keep the machine code on disk where that is possible."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    folder = _CACHE / _fingerprint(function.__module__)
+    with contextlib.suppress(OSError, RuntimeError):  # nowhere to write: compile at each start
+        folder.mkdir(parents=True, exist_ok=True)
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = previous
+    return cast(Function, dispatcher)
+
+
+@cache
+def _fingerprint(name: str) -> str:
+    """A hash of a module and of those it imports kernels from. numba alone misses a changed callee."""
+    module = sys.modules[name]
+    callees = {v.__module__ for v in vars(module).values() if numba.extending.is_jitted(v)} - {name}
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for callee in sorted(callees):
+        digest.update(_fingerprint(callee).encode())
+    return digest.hexdigest()[:16]

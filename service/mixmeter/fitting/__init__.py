@@ -1,0 +1,1 @@
+"""Batch methods: mixtures fitted to a sample, and calibration of a classifier."""

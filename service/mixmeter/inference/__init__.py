@@ -1,0 +1,1 @@
+"""From a summary to an answer: estimate, intervals, efficiency, misfit, drift."""

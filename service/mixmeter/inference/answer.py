@@ -1,0 +1,35 @@
+"""What inference concludes about the proportions, as arrays in class order."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter_client.results import Notice
+
+
+@dataclass(frozen=True)
+class Answer:
+    proportions: Floats
+    standard_errors: Floats
+    """NaN where the data say nothing of a class."""
+    intervals: Floats
+    """Classes by (low, high). Valid for one look."""
+    anytime_intervals: Floats | None
+    """Valid however often it is polled. None unless asked for."""
+    warnings: list[Notice] = field(default_factory=list)
+
+    @classmethod
+    def uninformed(cls, prior: Floats, *, anytime: bool) -> "Answer":
+        """With no data, or data that cannot tell the classes apart."""
+        everything = np.tile([0.0, 1.0], (len(prior), 1))
+        return cls(prior, np.full(len(prior), np.nan), everything, everything if anytime else None)
+
+
+def anytime_cutoff(n: float, level: float) -> float:
+    """The χ² cut-off that a test statistic stays under at every n at once, with probability `level`.
+
+    Robbins's normal-mixture boundary, tightest for streams of a few thousand. It is asymptotic.
+    """
+    return (1 + 100 / n) * math.log((1 + n / 100) / (1 - level) ** 2)

@@ -1,0 +1,1 @@
+"""What an observation means: from a definition to per-class likelihoods."""

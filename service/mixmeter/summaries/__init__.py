@@ -1,0 +1,1 @@
+"""Bounded, mergeable summaries of everything seen, and their buckets in time."""
