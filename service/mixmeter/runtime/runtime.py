@@ -1,0 +1,247 @@
+"""Everything that a worker does with streams. Use a `Runtime` from one event loop."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import orjson
+
+from mixmeter.errors import InvalidInput
+from mixmeter.models.base import Model
+from mixmeter.runtime import records
+from mixmeter.runtime.backup import Backup
+from mixmeter.runtime.cache import Cache
+from mixmeter.runtime.replica import Replica
+from mixmeter.runtime.watch import Watcher
+from mixmeter.runtime.writes import Write
+from mixmeter.store import Overloaded, Store, StoreUnavailable, StreamConflict, StreamNotFound
+from mixmeter.store.errors import WritesRefused
+from mixmeter.streams import Definition, Stream, Window, pool
+from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo, StreamPage
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+EVERYTHING = Window()
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What one worker holds at most."""
+
+    cached_streams: int = 10_000
+    cached_bytes: int = 256 * 2**20
+    queued_requests: int = 10_000
+    queued_rows: int = 16_000_000
+
+
+class Runtime:
+    """Every answer reflects each write that any worker had acknowledged before the call began."""
+
+    def __init__(
+        self, store: Store, capacity: Capacity | None = None, *, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._store = store
+        self._capacity = capacity = capacity or Capacity()
+        self._clock = clock
+        self._cache = Cache(store, clock, capacity.cached_streams, capacity.cached_bytes)
+        self._watcher = Watcher(self.version)
+        self._closing = False
+        self.queued_requests = 0
+        self.queued_rows = 0
+
+    async def start(self) -> None:
+        """Log how the store could lose writes. A store that is down does not stop the start."""
+        try:
+            for risk in await self._store.risks():
+                log.warning(risk)
+        except StoreUnavailable as error:
+            log.warning("%s. Its settings were not checked", error)
+
+    async def close(self) -> None:
+        """Refuse new work, finish what was accepted, and close the store."""
+        self._closing = True
+        await self._watcher.close()
+        await self._cache.close()
+        await self._store.close()
+
+    async def ready(self) -> None:
+        """Raise `StoreUnavailable`, with the cause, unless writes can be taken."""
+        self._refuse_if_closing()
+        await self._store.check()
+
+    @property
+    def cached(self) -> list[str]:
+        """The names of the streams in this worker's cache, most recently used last."""
+        return self._cache.names()
+
+    @property
+    def cached_bytes(self) -> int:
+        return self._cache.nbytes
+
+    async def create(self, name: str, definition: Definition) -> tuple[StreamInfo, bool]:
+        """The stream, and whether this call made it."""
+        try:
+            if info := await self._add(name, lambda: Stream.of(definition, name=name), {}):
+                return info, True
+        except WritesRefused as refusal:
+            try:
+                await self.version(name)
+            except StreamNotFound:
+                raise refusal from None
+        stored, info = await self._ask(name, lambda stream: (stream.definition, stream.info()))
+        if not definition.matches(stored):
+            raise StreamConflict(f"stream {name!r} exists with another definition")
+        return info, False
+
+    async def info(self, name: str) -> StreamInfo:
+        return await self._ask(name, Stream.info)
+
+    async def model(self, name: str) -> Model:
+        return await self._ask(name, lambda stream: stream.model)
+
+    async def list_streams(self, prefix: str = "", limit: int = 100, cursor: str | None = None) -> StreamPage:
+        """Streams by name, without those that are damaged. The cursor is the last name of the page before."""
+        listed = await self._store.page(prefix, cursor or "", limit + 1)
+        infos = [info for each in listed[:limit] if (info := records.info_of(each))]
+        return StreamPage(infos, listed[limit - 1].name if len(listed) > limit else None)
+
+    async def delete(self, name: str) -> None:
+        await self._store.delete(name)
+        self._cache.forget(name)
+
+    async def observe(
+        self,
+        name: str,
+        values: Any,
+        times: Any = None,
+        time: Any = None,
+        *,
+        key: str | None = None,
+        fingerprint: bytes = b"",
+        source: str | None = None,
+        offset: int = 0,
+        posteriors: bool = False,
+    ) -> tuple[Receipt, bool]:
+        """Count a list or array of observations, all or none. Returns the receipt and whether it is a replay.
+
+        `fingerprint` is the request's body, or a digest of it: a `key` may only come again with the same.
+        Of a `source`, the rows from `offset` that the stream already has are skipped.
+        """
+        rows = len(values)
+        self._admit(rows)
+        try:
+            write = Write(values, times, time, key, fingerprint, source, offset, posteriors)
+            return await self._cache.replica(name).write(write)
+        finally:
+            self._release(rows)
+
+    async def next_row(self, name: str, source: str) -> int:
+        """Where a load should resume: 0 for a source that the stream has not seen."""
+        return await self._store.next_row(name, source)
+
+    async def estimate(self, name: str, level: float = 0.95, window: Window = EVERYTHING) -> Estimate:
+        """The result is shared between callers: do not change it."""
+        return (await self._estimate(name, level, window))[0]
+
+    async def estimate_json(self, name: str, level: float = 0.95, window: Window = EVERYTHING) -> bytes:
+        """The estimate as JSON, computed and encoded once for each state of the stream."""
+        return (await self._estimate(name, level, window))[1]
+
+    async def history(
+        self, name: str, level: float = 0.95, window: Window = EVERYTHING, steps: int = 60
+    ) -> History:
+        return await self._ask(
+            name, lambda stream: stream.history(level, steps=steps, **dict(window)), _never
+        )
+
+    async def histogram(self, name: str) -> Histogram:
+        return await self._ask(name, Stream.histogram, _never)
+
+    async def pooled(
+        self, names: Sequence[str], level: float = 0.95, window: Window = EVERYTHING
+    ) -> Estimate:
+        if len(set(names)) < len(names):
+            raise InvalidInput("streams: a stream named twice would be counted twice")
+        excerpts = await asyncio.gather(
+            *(self._ask(name, lambda stream: stream.excerpt(window), _if_quick) for name in names)
+        )
+        return await asyncio.to_thread(pool, excerpts, level, **dict(window))
+
+    async def export(self, name: str) -> Backup:
+        """The stream as it is stored, which a backup thereby checks."""
+        news = await self._store.read(name, None, sources=True)
+        return await asyncio.to_thread(lambda: Backup.of(records.load(name, news, self._clock), news.sources))
+
+    async def import_(self, name: str, backup: Backup) -> StreamInfo:
+        if info := await self._add(name, lambda: backup.restore(name, self._clock), backup.sources):
+            return info
+        raise StreamConflict(f"stream {name!r} exists: import under a free name, or delete it first")
+
+    async def version(self, name: str) -> str:
+        """Text that is the same on every worker, and changes whenever the stream does."""
+        return await self._submit(name, lambda replica: replica.version)
+
+    def watch(self, names: Sequence[str], heartbeat: float = 15.0) -> AsyncGenerator[list[str], None]:
+        """Yield all the names, then those that have changed or begun to fail, or `[]` after `heartbeat` seconds.
+
+        Changes made while the caller is busy are merged, and all listeners share one poll of the store.
+        """
+        return self._watcher.watch(names, heartbeat)
+
+    async def _add(self, name: str, make: Callable[[], Stream], sources: dict[str, int]) -> StreamInfo | None:
+        self._admit(0)
+        try:
+            info, origin = await asyncio.to_thread(lambda: records.origin_of(make(), sources))
+            return info if await self._store.create(name, origin) else None
+        finally:
+            self._release(0)
+
+    async def _estimate(self, name: str, level: float, window: Window) -> tuple[Estimate, bytes]:
+        def compute(stream: Stream) -> tuple[Estimate, bytes]:
+            estimate = stream.estimate(level, **dict(window))
+            return estimate, orjson.dumps(estimate)
+
+        # A window slides even if nothing arrives, so its answer is kept for a tenth of a second.
+        key = level if window is EVERYTHING or window == EVERYTHING else (level, window, self._clock() // 0.1)
+        return await self._submit(name, lambda replica: replica.remember(key, compute))
+
+    async def _ask(
+        self, name: str, question: Callable[[Stream], T], is_quick: Callable[[Stream], bool] = lambda _: True
+    ) -> T:
+        return await self._submit(name, lambda replica: replica.compute(question, is_quick))
+
+    async def _submit(self, name: str, query: Callable[[Replica], Any]) -> Any:
+        self._admit(0)
+        try:
+            return await self._cache.replica(name).read(query)
+        finally:
+            self._release(0)
+
+    def _admit(self, rows: int) -> None:
+        self._refuse_if_closing()
+        if self.queued_requests >= self._capacity.queued_requests:
+            raise Overloaded(f"{self.queued_requests:,} requests are already waiting")
+        if rows and self.queued_rows and self.queued_rows + rows > self._capacity.queued_rows:
+            raise Overloaded(f"{self.queued_rows:,} observations are already waiting")
+        self.queued_requests += 1
+        self.queued_rows += rows
+
+    def _release(self, rows: int) -> None:
+        self.queued_requests -= 1
+        self.queued_rows -= rows
+
+    def _refuse_if_closing(self) -> None:
+        if self._closing:
+            raise StoreUnavailable("this worker is shutting down")
+
+
+def _never(_: Stream) -> bool:
+    return False
+
+
+def _if_quick(stream: Stream) -> bool:
+    return stream.is_quick(0)

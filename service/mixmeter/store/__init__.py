@@ -1,0 +1,72 @@
+"""Where streams are kept: in Redis, for any number of workers, or in a SQLite file, for one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from mixmeter.errors import InvalidInput
+from mixmeter.store.base import Policy, Store
+from mixmeter.store.errors import (
+    DamagedStream,
+    KeyReused,
+    LimitReached,
+    NewerFormat,
+    OffsetGap,
+    Overloaded,
+    StoreUnavailable,
+    StreamConflict,
+    StreamNotFound,
+)
+
+__all__ = [
+    "DamagedStream",
+    "KeyReused",
+    "LimitReached",
+    "NewerFormat",
+    "OffsetGap",
+    "Overloaded",
+    "Policy",
+    "Store",
+    "StoreUnavailable",
+    "StreamConflict",
+    "StreamNotFound",
+    "open_store",
+]
+
+
+def open_store(
+    redis_url: str | None = None,
+    data_dir: Path | str | None = None,
+    cluster: bool = False,
+    sentinels: Sequence[str] | None = None,
+    master: str | None = None,
+    idempotency_seconds: float = Policy.idempotency_seconds,
+    *,
+    max_keys: int = Policy.max_keys,
+    max_sources: int = Policy.max_sources,
+    max_streams: int = Policy.max_streams,
+    timeout: float = Policy.timeout,
+) -> Store:
+    """Redis if `redis_url` or `sentinels` (each `HOST:PORT`) is given, else SQLite in `data_dir`.
+
+    With Sentinel, `redis_url` only supplies the password, database and TLS settings. Redis is not
+    contacted yet; SQLite is opened and locked at once. Raises a `MixmeterError` fit to print.
+    """
+    policy = Policy(
+        idempotency_seconds=idempotency_seconds,
+        max_keys=max_keys,
+        max_sources=max_sources,
+        max_streams=max_streams,
+        timeout=timeout,
+    )
+    if redis_url or sentinels or cluster or master:
+        if data_dir is not None:
+            raise InvalidInput("give either Redis or a data folder, not both")
+        from mixmeter.store.redis import RedisStore, connect
+
+        return RedisStore(connect(redis_url, cluster, sentinels, master), policy)
+
+    from mixmeter.store.sqlite import SqliteStore
+
+    return SqliteStore(Path(data_dir or user_data_path("mixmeter")), policy)

@@ -1,0 +1,125 @@
+"""What the runtime asks of a store. A store keeps bytes, and knows nothing of what they mean.
+
+A stream is a snapshot and the log of entries appended since. Each call is atomic, and none is retried.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+FORMAT = 1
+"""Raised with any change to what is stored, snapshots and entries included."""
+
+TOKEN_BYTES = 8
+
+
+def new_token() -> bytes:
+    return os.urandom(TOKEN_BYTES)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A store's limits, and how long it waits and remembers, in seconds."""
+
+    idempotency_seconds: float = 600
+    max_keys: int = 20_000_000
+    """New idempotency keys for one stream in one such period."""
+    max_sources: int = 100_000
+    """For one stream. At the limit, sources idle for `source_seconds` make room."""
+    source_seconds: float = 30 * 86_400
+    max_streams: int = 10_000_000
+    timeout: float = 2.0
+
+
+class Position(NamedTuple):
+    """A place in a log. Each append draws a token, so that a log rewound and grown back is told apart."""
+
+    entries: int
+    token: bytes
+
+
+@dataclass(slots=True)
+class Origin:
+    """A new stream. `info` is what a listing shows, so that listing loads no snapshot."""
+
+    info: bytes
+    snapshot: bytes
+    n: int = 0
+    sources: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Change:
+    """Rows to add, with the marks that keep them from being added twice.
+
+    It is applied whole, and only if the stream is still `identity`, no key is known, and each source
+    stands at its first row.
+    """
+
+    identity: bytes
+    rows: int
+    data: bytes
+    is_snapshot: bool = False
+    """`data` is not an entry but the state after the rows. The caller must then have seen the whole log."""
+    keys: Mapping[bytes, bytes] = field(default_factory=dict)
+    """Each key's record, which is handed back to whoever brings the key again."""
+    sources: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """Each source's next row, before and after."""
+
+
+@dataclass(slots=True)
+class News:
+    """Where a stream stands, and what the caller lacks to get there, apart from its own change."""
+
+    identity: bytes
+    """Drawn when the stream was made."""
+    position: Position
+    n: int
+    snapshot_bytes: int
+    log_bytes: int
+    snapshot: bytes | None
+    """Given if the caller's position is not in the log. `entries` then follow it."""
+    entries: list[bytes]
+    applied: bool = False
+    keys: dict[bytes, bytes] = field(default_factory=dict)
+    """The change's keys that were known, with their records."""
+    sources: dict[str, int] = field(default_factory=dict)
+    """The next row of the change's sources that stood elsewhere, or of all if a read asked for them."""
+    full: str = ""
+    """`keys` or `sources`, if there was no room for the change's."""
+
+
+class Listed(NamedTuple):
+    """`info` is `None` for a stream that cannot be read."""
+
+    name: str
+    n: int
+    info: bytes | None
+
+
+class Store(Protocol):
+    async def create(self, name: str, origin: Origin) -> bool:
+        """Make the stream, unless the name is taken."""
+
+    async def read(self, name: str, seen: Position | None, *, sources: bool = False) -> News: ...
+
+    async def append(self, name: str, seen: Position, change: Change) -> News: ...
+
+    async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
+        """Replace the log up to `at` by a snapshot, if `at` is still in it."""
+
+    async def delete(self, name: str) -> None: ...
+
+    async def next_row(self, name: str, source: str) -> int: ...
+
+    async def page(self, prefix: str, after: str, limit: int) -> Sequence[Listed]:
+        """Streams in order of name."""
+
+    async def check(self) -> None:
+        """Raise `StoreUnavailable` unless the store takes writes."""
+
+    async def risks(self) -> list[str]:
+        """The ways in which the store is set up to lose acknowledged writes, as sentences."""
+
+    async def close(self) -> None: ...

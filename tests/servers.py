@@ -1,0 +1,172 @@
+"""Real Redis servers on free loopback ports: alone, as a Cluster, or behind Sentinel.
+
+`MIXMETER_TEST_REDIS_SERVER` names another program to run, such as `valkey-server`.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import redis
+from platformdirs import user_cache_path
+
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+
+_FETCH = """
+import asyncio, os, sys
+from rattler import VirtualPackage, install, solve
+
+async def main():
+    records = await solve(["conda-forge"], ["redis-server"], virtual_packages=VirtualPackage.detect())
+    await install(records, target_prefix=sys.argv[1], show_progress=False)
+
+asyncio.run(main())
+os._exit(0)  # rattler's threads can crash an orderly exit
+"""
+
+
+@cache
+def redis_program():
+    """The redis-server on PATH, else conda-forge's, fetched once into the user's cache."""
+    if chosen := os.environ.get("MIXMETER_TEST_REDIS_SERVER") or shutil.which("redis-server"):
+        return chosen
+    home = user_cache_path("mixmeter-tests", ensure_exists=True)
+    program = home / "redis" / "bin" / "redis-server"
+    if not program.exists():
+        # Each process installs by itself and the first link wins, so none sees half an install.
+        prefix = tempfile.mkdtemp(dir=home)
+        subprocess.run([sys.executable, "-c", _FETCH, prefix], check=True, timeout=600)
+        try:
+            (home / "redis").symlink_to(prefix)
+        except FileExistsError:
+            shutil.rmtree(prefix)
+    return str(program)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(redis.RedisError):
+            if result := condition():
+                return result
+        time.sleep(0.02)
+    raise TimeoutError(f"gave up waiting for {what}")
+
+
+class RedisServer:
+    """One server, started by `with`. After `kill`, `start` brings it back with the same port and folder."""
+
+    def __init__(self, folder, *options, password=None, config='save ""'):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"redis://:{password}@{self.address}" if password else f"redis://{self.address}"
+        self.client = redis.Redis.from_url(self.url)
+        self.options = [*map(str, options), *(["--requirepass", password] if password else [])]
+        (self.folder / "redis.conf").write_text(f"port {self.port}\nbind 127.0.0.1\n{config}")
+
+    def start(self):
+        with (self.folder / "redis.log").open("a") as log:
+            command = [redis_program(), "redis.conf", *self.options]
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+        wait_until(lambda: self.process.poll() is not None or self.client.ping(), "Redis to start")
+        if self.process.poll() is not None:
+            raise RuntimeError((self.folder / "redis.log").read_text())
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.client.close()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@contextmanager
+def redis_cluster(folder, *options, nodes=3):
+    """Primaries that share the slots evenly."""
+    with ExitStack() as stack:
+        servers = []
+        for i in range(nodes):
+            bus = free_port()
+            server = RedisServer(
+                Path(folder, f"node{i}"), "--cluster-enabled", "yes", "--cluster-port", bus, *options
+            )
+            command = stack.enter_context(server).client.execute_command
+            command("CLUSTER", "SET-CONFIG-EPOCH", i + 1)
+            command("CLUSTER", "ADDSLOTSRANGE", 16384 * i // nodes, 16384 * (i + 1) // nodes - 1)
+            for other in servers:
+                other.client.execute_command("CLUSTER", "MEET", "127.0.0.1", server.port, bus)
+            servers.append(server)
+        wait_until(
+            lambda: all(server.client.cluster("INFO")["cluster_state"] == "ok" for server in servers),
+            "the cluster to form",
+        )
+        yield servers
+
+
+class SentinelGroup:
+    """A primary, a replica and one Sentinel that watches them under the name `master`."""
+
+    master = "main"
+
+    def __init__(self, folder, password=None):
+        self.folder, self.password = Path(folder), password
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            options = [
+                "--repl-diskless-sync-delay",
+                0,
+                *(["--masterauth", self.password] if self.password else []),
+            ]
+            self.primary = stack.enter_context(
+                RedisServer(self.folder / "a", *options, password=self.password)
+            )
+            options += ["--replicaof", "127.0.0.1", self.primary.port]
+            self.replica = stack.enter_context(
+                RedisServer(self.folder / "b", *options, password=self.password)
+            )
+            wait_until(lambda: self.replica.client.info()["master_link_status"] == "up", "the replica")
+            config = (
+                f"sentinel monitor {self.master} 127.0.0.1 {self.primary.port} 1\n"
+                f"sentinel down-after-milliseconds {self.master} 1000\n"
+                f"sentinel failover-timeout {self.master} 2000\n"
+            ) + (f"sentinel auth-pass {self.master} {self.password}\n" if self.password else "")
+            self.sentinel = stack.enter_context(
+                RedisServer(self.folder / "sentinel", "--sentinel", config=config)
+            )
+            wait_until(self._knows_replica, "Sentinel to find the replica")
+            self._stack = stack.pop_all()
+        return self
+
+    def _knows_replica(self):
+        replicas = self.sentinel.client.sentinel_slaves(self.master)
+        return any(each.get("master-link-status") == "ok" for each in replicas)
+
+    def fail_over(self):
+        """Kill the primary, and wait until Sentinel has promoted the replica."""
+        self.primary.kill()
+        wait_until(
+            lambda: self.sentinel.client.sentinel_master(self.master)["port"] == self.replica.port, "failover"
+        )
+
+    def __exit__(self, *_):
+        self._stack.close()
