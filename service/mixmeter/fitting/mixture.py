@@ -1,0 +1,134 @@
+"""The default penalized mixture of weighted points: what `fit` and `learned` streams both compute.
+
+    mixture = fit_mixture(values, weights, "normal", 2)                    # search for the best peak
+    mixture = fit_mixture(values, weights, "normal", 2, start=mixture.parameters, search=False)
+    mixture.parameters, mixture.log_likelihood, mixture.gain, mixture.answer(0.95, anytime=True)
+
+The points are a sample, or what `summaries.points.condense` made of one. For the lognormal, fit the
+normal to log x. The same points give the same bits on every run.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter.errors import InvalidInput
+from mixmeter.fitting import intervals, rules
+from mixmeter.fitting.em import Parameters
+from mixmeter.fitting.laws import LAWS, has_spread
+from mixmeter.fitting.search import STEPS, Landscape, Peak, summarise
+from mixmeter.inference.answer import Answer
+
+MOST_POINTS = 2048
+
+
+@dataclass(frozen=True)
+class Mixture:
+    landscape: Landscape
+    peaks: list[Peak]
+    """The fit, then its rivals."""
+    smaller: Peak | None = None
+    """The best with one component fewer, where a search found it on the way."""
+
+    @property
+    def parameters(self) -> Parameters:
+        """By rising mean after a search; otherwise in the order of the start."""
+        return self.peaks[0].parameters
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return self.landscape.log_likelihood(self.parameters)
+
+    @property
+    def bic(self) -> float:
+        free = self._per_component * len(self.parameters.weights) - 1
+        return free * math.log(self.landscape.n) - 2 * self.log_likelihood
+
+    @cached_property
+    def gain(self) -> float:
+        """The lead in log-likelihood over one component fewer, less what chance and rounding explain."""
+        at = self.parameters
+        count = len(at.weights)
+        if count == 1:
+            return math.inf
+        smaller = self.smaller
+        if smaller is None and count == 2:
+            smaller = self.landscape.single
+        if smaller is None:
+            starts = [at.take(np.delete(np.arange(count), k)) for k in range(count)]
+            smaller = (self.landscape.best_of(starts) or [self.landscape.single])[0]
+        return max(self.peaks[0].merit - smaller.merit, 0.0)
+
+    @property
+    def all_seen(self) -> bool:
+        """Whether the data show every component: BIC prefers this mixture to one with a component fewer."""
+        return 2 * self.gain > self._per_component * math.log(self.landscape.n)
+
+    @cached_property
+    def covariances(self) -> Floats:
+        return intervals.covariances(self.landscape, self.parameters)
+
+    @cached_property
+    def standard_errors(self) -> Parameters:
+        """NaN for a parameter at a bound, and for all where the likelihood is flat."""
+        return intervals.standard_errors(self.parameters, self.landscape.rules.law, self.covariances)
+
+    def answer(self, level: float = 0.95, *, anytime: bool = False) -> Answer:
+        """The weights, with intervals that include the components' uncertainty."""
+        errors = self.standard_errors.weights
+        return intervals.answer(self.landscape, self.peaks, errors, self.gain, level, anytime=anytime)
+
+    def by_rising_mean(self) -> "Mixture":
+        best = self.peaks[0]
+        best = best._replace(
+            parameters=best.parameters.take(np.argsort(best.parameters.means, kind="stable"))
+        )
+        return Mixture(self.landscape, [best, *self.peaks[1:]], self.smaller)
+
+    @property
+    def _per_component(self) -> int:
+        return 3 if has_spread(self.landscape.rules.law) else 2
+
+
+def fit_mixture(
+    values: Floats,
+    weights: Floats,
+    family: str,
+    components: int,
+    *,
+    start: Parameters | None = None,
+    search: bool = True,
+) -> Mixture:
+    """Fit `components` of `family`. Raises `InvalidInput` if there are fewer distinct values than that.
+
+    `start` is tried beside the search's own starts. With `search=False` it alone is climbed, which is
+    several times faster and keeps its order.
+    """
+    landscape = default_landscape(LAWS[family], values, weights, components)
+    if start is not None and not search and (peak := landscape.finish(start)):
+        return Mixture(landscape, [peak])
+    return ladder(landscape, start)[-1]
+
+
+def default_landscape(
+    law: int, values: Floats, weights: Floats | None, components: int, steps: int = STEPS
+) -> Landscape:
+    points = summarise(law, values, weights, MOST_POINTS)
+    if len(points.values) < 2:
+        raise InvalidInput("the data have no spread: every value is the same")
+    if len(points.values) < components:
+        raise InvalidInput(f"{len(points.values)} distinct values cannot show {components} components")
+    # The gaps between condensed points are not the data's rounding, which is finer by an unknown factor.
+    step = rules.rounding_step(law, points.values) * (1e-3 if points.grain.any() else 1)
+    n = float(points.weights.sum())
+    return Landscape(points, rules.default(law, points.values, n, step), components, steps)
+
+
+def ladder(landscape: Landscape, start: Parameters | None = None) -> list[Mixture]:
+    """The best mixtures of 1, 2, ... components."""
+    rungs = list(landscape.survey(start))
+    smaller = [None, *(peaks[0] for peaks in rungs)]
+    return [Mixture(landscape, *pair).by_rising_mean() for pair in zip(rungs, smaller, strict=False)]

@@ -1,0 +1,270 @@
+"""Climbing to a maximum: Newton's jump, then an EM step, again and again.
+
+EM alone crawls where components overlap, and Newton alone is lost far from a maximum. So the jump uses
+a blend of the observed information and the complete data's, which is EM's own; the EM step after it
+returns to the likelihood's curved ridge and enforces the bounds. Nothing here uses BLAS, so each run
+gives the same bits.
+
+Steps are free of units. Component k has three coordinates from 3k on: the relative change of its
+weight, the change of its mean in SDs, and the change of its log spread.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter.compiled import kernel
+from mixmeter.fitting.em import Parameters, Rules, expect, log_penalty, maximize, penalty_pull
+from mixmeter.fitting.laws import EXPONENTIAL, NORMAL, POISSON, deviation, distance, has_spread, height
+
+WEIGHT, MEAN, SPREAD = range(3)
+CONVERGED, UNFINISHED, UNRESOLVED = range(3)
+LEAST_BLEND = 1e-12
+
+
+class Points(NamedTuple):
+    """Rising, distinct, weighted values."""
+
+    values: Floats
+    weights: Floats
+    grain: Floats
+    """The least SD that can be judged at each point: 0 at real observations, more at condensed ones."""
+
+
+class Slopes(NamedTuple):
+    """The objective's derivatives, along the directions in which the bounds let it move."""
+
+    directions: Floats
+    """Free directions by coordinates."""
+    gradient: Floats
+    observed: Floats
+    """Minus the Hessian."""
+    complete: Floats
+    """The information that labelled data would have."""
+
+
+@kernel
+def climb(
+    points: Points, start: Parameters, rules: Rules, steps: int, tolerance: float
+) -> tuple[Parameters, float, int, int]:
+    """Go uphill until Newton's step promises less than `tolerance`.
+
+    Returns the parameters, the penalized log-likelihood less `base`, the steps taken and how it ended.
+    """
+    shares = np.empty((len(points.values), len(start.weights)))
+    spare = np.empty((len(points.values), len(start.weights)))
+    at, value = _em_step(points, start, rules, shares)
+    blend = 0.25
+    for step in range(1, steps):
+        if _is_unresolved(points, at, rules.law):
+            return at, value, step, UNRESOLVED
+        slopes = differentiate(points, at, rules, shares)
+        rounding = 1e-14 * abs(value)
+        improved = False
+        while not improved and blend < 1:
+            move, promise = _newton(slopes, blend)
+            if promise >= 0:
+                # On a flat ridge a damped step promises too little, so ask the least damped one too.
+                settled = promise < tolerance + rounding and _is_top(slopes, blend, tolerance + rounding)
+                trial, trial_value = _em_step(points, _moved(at, move, rules), rules, spare)
+                improved = trial_value >= value - rounding
+                if improved:
+                    at, value, shares, spare = trial, trial_value, spare, shares
+                if settled:
+                    return at, value, step + 1, CONVERGED
+            blend = max(blend / 5, LEAST_BLEND) if improved else blend * 4
+        if not improved:
+            before, blend = value, 0.5
+            at, value = _em_step(points, at, rules, shares)
+            if value <= before + rounding:
+                return at, value, step + 1, CONVERGED
+    return at, value, steps, UNFINISHED
+
+
+@kernel
+def differentiate(points: Points, at: Parameters, rules: Rules, shares: Floats) -> Slopes:
+    """The derivatives at `at`, whose E-step is `shares`, by Louis's identity."""
+    count, law = len(at.weights), rules.law
+    size = 3 * count
+    gradient, score = np.zeros(size), np.zeros(size)
+    observed, complete = np.zeros((size, size)), np.zeros((size, size))
+    sds, rises = np.empty(count), np.empty(count)
+    for k in range(count):
+        sds[k], rises[k] = deviation(law, at.means[k], at.spreads[k]), height(law, at.spreads[k])[1]
+
+    for i in range(len(points.values)):
+        x = points.values[i]
+        for k in range(count):
+            w, m, s = 3 * k + WEIGHT, 3 * k + MEAN, 3 * k + SPREAD
+            share, z, wide = shares[i, k], 0.0, 0.0
+            if share > 0:
+                z = (x - at.means[k]) / sds[k]
+                if has_spread(law):
+                    wide = 2 * distance(law, x, at.means[k], at.spreads[k]) + rises[k]
+            score[w], score[m], score[s] = share, share * z, share * wide
+            observed[m, m] -= share * z * z
+            observed[s, m] -= share * z * wide
+            observed[s, s] -= share * wide * wide
+        for a in range(size):
+            gradient[a] += score[a]
+            scaled = score[a] / points.weights[i]
+            if scaled != 0:
+                for b in range(a + 1):
+                    observed[a, b] += scaled * score[b]
+
+    for k in range(count):
+        w, m, s = 3 * k + WEIGHT, 3 * k + MEAN, 3 * k + SPREAD
+        total, skew = gradient[w], 0.0 if law in (NORMAL, POISSON) else at.spreads[k]
+        bend = -total * (2 * rises[k] + height(law, at.spreads[k])[2])
+        observed[m, w] -= gradient[m]
+        observed[s, w] -= gradient[s]
+        observed[m, m] += total + skew * gradient[m]
+        observed[s, m] += 2 * gradient[m]
+        observed[s, s] += 2 * gradient[s] + bend
+        complete[w, w], complete[m, m], complete[s, s] = total + 1e-9, total + 1e-9, bend + 1e-9
+        if rules.alpha > 0:
+            scale, power = (m, 1) if law == EXPONENTIAL else (s, 2)
+            pull = penalty_pull(at, k, rules)
+            gradient[scale] += power * (pull - rules.beta)
+            observed[scale, scale] += power * power * pull
+            complete[scale, scale] += power * power * pull
+    for a in range(size):
+        for b in range(a):
+            observed[b, a] = observed[a, b]
+
+    free = _directions(at, rules)
+    along = np.zeros(len(free))
+    for f in range(len(free)):
+        for a in range(size):
+            along[f] += free[f, a] * gradient[a]
+    return Slopes(free, along, _times(free, _times(free, observed)), _times(free, _times(free, complete)))
+
+
+@kernel
+def solve(matrix: Floats, vector: Floats) -> bool:
+    """Overwrite `vector` with matrix⁻¹·vector, by Cholesky. False if `matrix` is not positive definite."""
+    size = len(vector)
+    factor = np.empty((size, size))
+    for a in range(size):
+        for b in range(a + 1):
+            rest = matrix[a, b]
+            for c in range(b):
+                rest -= factor[a, c] * factor[b, c]
+            if a == b and not rest > 0:
+                return False
+            factor[a, b] = math.sqrt(rest) if a == b else rest / factor[b, b]
+        for c in range(a):
+            vector[a] -= factor[a, c] * vector[c]
+        vector[a] /= factor[a, a]
+    for a in range(size - 1, -1, -1):
+        for c in range(a + 1, size):
+            vector[a] -= factor[c, a] * vector[c]
+        vector[a] /= factor[a, a]
+    return True
+
+
+@kernel
+def _em_step(points: Points, at: Parameters, rules: Rules, shares: Floats) -> tuple[Parameters, float]:
+    expect(points.values, points.weights, at, rules.law, shares)
+    at = maximize(points.values, shares, at, rules)
+    return at, expect(points.values, points.weights, at, rules.law, shares) + log_penalty(at, rules)
+
+
+@kernel
+def _newton(slopes: Slopes, blend: float) -> tuple[Floats, float]:
+    """The move in coordinates and the rise that it promises, which is −1 if this blend has no top."""
+    size = len(slopes.gradient)
+    matrix, step = np.empty((size, size)), slopes.gradient.copy()
+    for a in range(size):
+        for b in range(size):
+            matrix[a, b] = (1 - blend) * slopes.observed[a, b] + blend * slopes.complete[a, b]
+    move, promise = np.zeros(slopes.directions.shape[1]), 0.0
+    if not solve(matrix, step):
+        return move, -1.0
+    for f in range(size):
+        promise += 0.5 * step[f] * slopes.gradient[f]
+        for a in range(len(move)):
+            move[a] += step[f] * slopes.directions[f, a]
+    return move, promise
+
+
+@kernel
+def _is_top(slopes: Slopes, blend: float, tolerance: float) -> bool:
+    promise = 0.0
+    while 0 <= promise < tolerance and blend > LEAST_BLEND:
+        blend /= 100
+        promise = _newton(slopes, blend)[1]
+    return promise < tolerance
+
+
+@kernel
+def _moved(at: Parameters, move: Floats, rules: Rules) -> Parameters:
+    longest = 1.0  # no quadratic holds beyond one SD
+    for change in move:
+        longest = max(longest, abs(change))
+    weights, means, spreads = at.weights.copy(), at.means.copy(), at.spreads.copy()
+    for k in range(len(weights)):
+        shift = deviation(rules.law, means[k], spreads[k]) * move[3 * k + MEAN] / longest
+        weights[k] *= max(1 + move[3 * k + WEIGHT] / longest, 0.1)
+        if rules.law == NORMAL:
+            means[k] += shift
+        else:
+            means[k] *= math.exp(min(max(shift / means[k], -3.0), 3.0))
+        spreads[k] *= math.exp(move[3 * k + SPREAD] / longest)
+    return Parameters(weights, means, spreads)
+
+
+@kernel
+def _directions(at: Parameters, rules: Rules) -> Floats:
+    """A basis of the moves that keep the weights' sum, and every bound that the M-step ran into."""
+    count = len(at.weights)
+    low, high, heaviest = math.inf, 0.0, -1
+    for k in range(count):
+        low, high = min(low, at.spreads[k]), max(high, at.spreads[k])
+        if k != rules.held and (heaviest < 0 or at.weights[k] > at.weights[heaviest]):
+            heaviest = k
+    banded = low <= rules.ratio * high * (1 + 1e-12)
+    basis, size, band = np.zeros((3 * count, 3 * count)), 0, -1
+    for k in range(count):
+        if k != rules.held and k != heaviest and at.weights[k] > rules.least:
+            basis[size, 3 * k + WEIGHT] = 1
+            basis[size, 3 * heaviest + WEIGHT] = -at.weights[k] / at.weights[heaviest]
+            size += 1
+        if has_spread(rules.law) or at.means[k] > rules.floor:
+            basis[size, 3 * k + MEAN] = 1
+            size += 1
+        if has_spread(rules.law) and at.spreads[k] > rules.floor:
+            row = size
+            if banded and not low < at.spreads[k] < high:  # the band's two edges move as one
+                row = band = size if band < 0 else band
+            basis[row, 3 * k + SPREAD] = 1
+            size += row == size
+    return basis[:size]
+
+
+@kernel
+def _times(sparse: Floats, dense: Floats) -> Floats:
+    """sparse · denseᵀ"""
+    product = np.zeros((len(sparse), len(dense)))
+    for a in range(len(sparse)):
+        for c in range(sparse.shape[1]):
+            if sparse[a, c] != 0:
+                for b in range(len(dense)):
+                    product[a, b] += sparse[a, c] * dense[b, c]
+    return product
+
+
+@kernel
+def _is_unresolved(points: Points, at: Parameters, law: int) -> bool:
+    """Whether a component has narrowed onto a condensed point, whose likelihood is then an illusion."""
+    for k in range(len(at.means)):
+        low, high = 0, len(points.values) - 1
+        while low < high:
+            probe = (low + high) // 2
+            nearer_above = at.means[k] - points.values[probe] > points.values[probe + 1] - at.means[k]
+            low, high = (probe + 1, high) if nearer_above else (low, probe)
+        if deviation(law, at.means[k], at.spreads[k]) < points.grain[low]:
+            return True
+    return False

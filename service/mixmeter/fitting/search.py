@@ -1,0 +1,282 @@
+"""Finding the best of a mixture likelihood's many maxima, the same way on every run.
+
+Components are added one at a time. Each start carves a stretch of the sample out of a good smaller
+mixture: a side, a tail or the middle of a component, or a run of values that it explains badly. Starts
+are tried on a coarse summary, and only the best are finished on the points themselves.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter.compiled import kernel
+from mixmeter.fitting.em import Parameters, Rules, expect, log_penalty, maximize
+from mixmeter.fitting.laws import GAMMA, POISSON, base, deviation, has_spread
+from mixmeter.fitting.newton import CONVERGED, UNRESOLVED, Points, climb
+from mixmeter.summaries.points import condense
+
+STEPS = 1000
+TOLERANCE = 1e-7
+THIN = 2.95
+"""A component with fewer observations than this rests on one or two."""
+
+_PARENTS = 2
+_FINALISTS = 4
+_CARVINGS = ((0.0, 0.5), (0.0, 0.12), (0.88, 1.0), (0.3, 0.7))  # stretches of a component, by its mass
+_EVERYONE = -1
+
+
+class Peak(NamedTuple):
+    """A local maximum."""
+
+    parameters: Parameters
+    value: float
+    """The penalized log-likelihood, less `base`."""
+    doubt: float
+    """How much of `value` may be owed to chance or to rounding. See `_doubt`."""
+    steps: int
+    converged: bool
+
+    @property
+    def merit(self) -> float:
+        return self.value - self.doubt
+
+
+def summarise(law: int, values: Floats, weights: Floats | None, most: int) -> Points:
+    """At most `most` points for the sample. A gamma's likelihood is smooth in log x, not in x."""
+    if law == GAMMA and len(values) > most:
+        logs, weights = condense(np.log(values), weights, most)
+        values = np.exp(logs)
+    values, weights = condense(values, weights, most)
+    gaps = np.diff(values, prepend=-np.inf, append=np.inf)
+    # Only real observations have whole weights.
+    return Points(values, weights, np.where(weights % 1 == 0, 0, 0.5 * np.minimum(gaps[:-1], gaps[1:])))
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """The objective that `rules` set on `points`, for mixtures of up to `components`."""
+
+    points: Points
+    rules: Rules
+    components: int
+    steps: int = STEPS
+
+    @cached_property
+    def n(self) -> float:
+        return float(self.points.weights.sum())
+
+    @cached_property
+    def coarse(self) -> Points:
+        most = 64 + 24 * self.components
+        if len(self.points.values) <= most:
+            return self.points
+        return summarise(self.rules.law, self.points.values, self.points.weights, most)
+
+    def log_likelihood(self, at: Parameters) -> float:
+        return self.shares(self.points, at)[1] + self._base
+
+    def shares(self, points: Points, at: Parameters) -> tuple[Floats, float]:
+        shares = np.empty((len(points.values), len(at.weights)))
+        return shares, expect(points.values, points.weights, at, self.rules.law, shares)
+
+    def survey(self, extra: Parameters | None = None) -> Iterator[list[Peak]]:
+        """The best peaks with 1, 2, ... `components` components, best first. `extra` is one more start."""
+        peaks = [self.single]
+        yield peaks
+        for count in range(2, self.components + 1):
+            starts = [start for peak in peaks[:_PARENTS] for start in self._grown(peak.parameters)]
+            starts += [self._blocks(count)]
+            if extra is not None and len(extra.weights) == count:
+                starts.append(extra)
+            peaks = self.best_of(starts) or [self.stand(_with_twin(peaks[0].parameters))]
+            yield peaks
+
+    @cached_property
+    def single(self) -> Peak:
+        return self.stand(self._blocks(1))._replace(steps=1, converged=True)
+
+    def best_of(self, starts: list[Parameters]) -> list[Peak]:
+        scouted = [self._ascend(start, min(self.steps, 40), 1e-3, finish=False) for start in starts]
+        leaders = _ranked(scouted, self.rules.law)[:_FINALISTS]
+        finished = [self.finish(peak.parameters, peak.steps) for peak in leaders]
+        return _ranked(finished, self.rules.law)
+
+    def finish(self, start: Parameters, taken: int = 0) -> Peak | None:
+        """The peak above `start`. None if a component narrows to less than the points resolve."""
+        peak = self._ascend(start, self.steps - taken, TOLERANCE, finish=True)
+        return peak and peak._replace(steps=peak.steps + taken)
+
+    def stand(self, at: Parameters) -> Peak:
+        """`at` as it is, without climbing."""
+        value = self.shares(self.points, at)[1] + log_penalty(at, self.rules)
+        return Peak(at, value, _doubt(self.points, at, self.rules.law, self.n), 0, converged=False)
+
+    def _ascend(self, at: Parameters, steps: int, tolerance: float, *, finish: bool) -> Peak | None:
+        if steps <= 0:
+            return self.stand(at)
+        at, value, taken, ending = climb(self.coarse, at, self.rules, steps, tolerance)
+        if self.coarse is not self.points and (finish or ending == UNRESOLVED):
+            left = max(min(steps - taken, 100), 1)
+            at, value, more, ending = climb(self.points, at, self.rules, left, tolerance)
+            taken = min(taken + more, steps)
+        if ending == UNRESOLVED or not math.isfinite(value):
+            return None
+        return Peak(at, value, _doubt(self.points, at, self.rules.law, self.n), taken, ending == CONVERGED)
+
+    @cached_property
+    def _base(self) -> float:
+        return float((self.points.weights * base(self.rules.law, self.points.values)).sum())
+
+    def _blocks(self, count: int) -> Parameters:
+        """The sample cut into blocks of equal mass."""
+        points = self.points
+        edges = np.concatenate(([0], np.cumsum(points.weights)))[:, None]
+        cuts = np.linspace(0, self.n, count + 1)
+        shares = np.maximum(np.minimum(edges[1:], cuts[1:]) - np.maximum(edges[:-1], cuts[:-1]), 0)
+        return maximize(points.values, shares, Parameters(*np.ones((3, count))), self.rules)
+
+    def _grown(self, parent: Parameters) -> Iterator[Parameters]:
+        """Starts with one component more than `parent`."""
+        blank = _with_twin(parent)
+        values, shares = self.coarse.values, self.shares(self.coarse, parent)[0]
+        for k, below in enumerate(np.cumsum(shares, axis=0).T):
+            if below[-1] > THIN:
+                for first, last in np.searchsorted(below, np.multiply(_CARVINGS, below[-1])):
+                    yield maximize(values, _carve(shares, k, first, last + 1), blank, self.rules)
+
+        values, shares = self.points.values, self.shares(self.points, parent)[0]
+        runs = [(0, int(np.diff(values).argmax()) + 1)]
+        if self.rules.law != POISSON or len(values) > 30:
+            logs = _log_densities(values, parent, self.rules.law) + base(self.rules.law, values)
+            runs += _surprises(values, self.points.weights, logs, self.n)
+        for first, end in runs:
+            yield maximize(values, _carve(shares, _EVERYONE, first, end), blank, self.rules)
+
+
+def _with_twin(at: Parameters) -> Parameters:
+    """The same mixture, with its heaviest component written as two."""
+    heaviest = at.weights.argmax()
+    at = at.take(np.append(np.arange(len(at.weights)), heaviest))
+    at.weights[[heaviest, -1]] /= 2
+    return at
+
+
+def _ranked(peaks: list[Peak | None], law: int) -> list[Peak]:
+    """Best first, each once."""
+    kept: list[Peak] = []
+    for peak in sorted(filter(None, peaks), key=lambda peak: -peak.merit):
+        if not any(_alike(peak.parameters, other.parameters, law) for other in kept):
+            kept.append(peak)
+            if len(kept) == _FINALISTS:
+                break
+    return kept
+
+
+@kernel
+def _alike(one: Parameters, other: Parameters, law: int) -> bool:
+    for k in range(len(one.weights)):
+        sd, nearest = deviation(law, one.means[k], one.spreads[k]), math.inf
+        for j in range(len(one.weights)):
+            apart = abs(other.means[j] - one.means[k]) / sd + abs(other.spreads[j] / one.spreads[k] - 1)
+            nearest = min(nearest, apart + abs(other.weights[j] / one.weights[k] - 1))
+        if nearest > 0.1:
+            return False
+    return True
+
+
+@kernel
+def _carve(shares: Floats, donor: int, first: int, end: int) -> Floats:
+    """`shares` with one more column, which takes the rows from `first` up to `end` from `donor`."""
+    rows, count = shares.shape
+    carved = np.zeros((rows, count + 1))
+    for i in range(rows):
+        for k in range(count):
+            taken = first <= i < end and donor in (k, _EVERYONE)
+            carved[i, count if taken else k] += shares[i, k]
+    return carved
+
+
+@kernel
+def _log_densities(values: Floats, at: Parameters, law: int) -> Floats:
+    logs, shares, one = np.empty(len(values)), np.empty((1, len(at.weights))), np.ones(1)
+    for i in range(len(values)):
+        logs[i] = expect(values[i : i + 1], one, at, law, shares)
+    return logs
+
+
+@kernel
+def _surprises(values: Floats, weights: Floats, logs: Floats, n: float) -> list[tuple[int, int]]:
+    """Up to three separate runs of points with far more mass than the densities `logs` give them.
+
+    A run's likelihood ratio is charged log(n / mass) for the number of places where it might have been.
+    """
+    size = len(values)
+    masses, sums, edges = np.zeros(size + 1), np.zeros(size + 1), np.empty(size + 1)
+    edges[0], edges[size] = 1.5 * values[0] - 0.5 * values[1], 1.5 * values[-1] - 0.5 * values[-2]
+    for i in range(size):
+        masses[i + 1], sums[i + 1] = masses[i] + weights[i], sums[i] + weights[i] * max(logs[i], -1e4)
+        if i:
+            edges[i] = 0.5 * (values[i - 1] + values[i])
+    runs = [(0, 0)]
+    for _ in range(3):
+        best, found, length = 3.0, (0, 0), 1
+        while length < size:
+            for first in range(0, size - length + 1, max(length // 4, 1)):
+                end = first + length
+                mass = masses[end] - masses[first]
+                # A few condensed points say nothing of how their mass lies.
+                usable = length >= 6 or mass % 1 == 0
+                for taken in runs:
+                    usable = usable and (end <= taken[0] or first >= taken[1])
+                if usable:
+                    excess = math.log(mass / (n * (edges[end] - edges[first])))
+                    excess -= (sums[end] - sums[first]) / mass
+                    if mass * excess > best:
+                        gain = mass * (excess - 1 + math.exp(-excess)) - math.log(n / mass)
+                        if gain > best:
+                            best, found = gain, (first, end)
+            length += (length + 1) // 2
+        if found[1] == 0:
+            break
+        runs.append(found)
+    return runs[1:]
+
+
+@kernel
+def _doubt(points: Points, at: Parameters, law: int, n: float) -> float:
+    """What a peak must lead by, in log-likelihood, to be preferred to one with only ordinary components.
+
+    A narrow component gains by chance about the log of the number of places where it could have been.
+    On rounded data it gains more: its density, summed over the grid, is above 1.
+    """
+    doubt = typical = 0.0
+    for k in range(len(at.weights)):
+        typical += at.weights[k] * math.log(at.spreads[k])
+    for k in range(len(at.weights)):
+        size, sd = n * at.weights[k], deviation(law, at.means[k], at.spreads[k])
+        if size < THIN and law != POISSON:
+            doubt += 10
+        if has_spread(law):
+            doubt += max(0.0, typical - math.log(5 * at.spreads[k]))
+            step = _local_step(points.values, at.means[k])
+            if sd < step:
+                on_grid = 1 + 2 * (math.exp(-0.5 * (step / sd) ** 2) + math.exp(-2 * (step / sd) ** 2))
+                doubt += size * max(0.0, math.log(on_grid * step / (sd * math.sqrt(2 * math.pi))))
+    return doubt
+
+
+@kernel
+def _local_step(values: Floats, x: float) -> float:
+    """The second least of the six gaps nearest x."""
+    above = np.searchsorted(values, x)
+    least = second = math.inf
+    for i in range(max(above - 3, 1), min(above + 4, len(values))):
+        gap = values[i] - values[i - 1]
+        least, second = min(least, gap), min(second, max(least, gap))
+    return second if second < math.inf else least

@@ -1,0 +1,126 @@
+"""A sample of numbers as a bounded set of weighted points.
+
+Neighbouring values are grouped, and each group is replaced by three points with its moments 0 to 5, so
+that the sum of a smooth function over the sample is off by the sixth power of a group's width. Groups
+of up to three distinct values stay as they are: that keeps far outliers and heavy ties exact.
+"""
+
+import numpy as np
+
+from mixmeter.arrays import Floats, Ints
+from mixmeter.compiled import kernel
+from mixmeter.summaries.quadrature import ORDERS, gauss_nodes
+
+NODES = 3
+
+
+def condense(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
+    """At most `most` (3 or more) rising points, with weights, that stand for the sample.
+
+    `weights` is None for one observation each. A sample with at most `most` distinct values is kept
+    exactly. Condensed points may be joined with others and condensed again.
+    """
+    values, weights = distinct(values, weights)
+    if len(values) <= most:
+        return values, weights
+    nodes, masses = np.empty(most), np.empty(most)
+    size = _replace(values, weights, np.sort(_cut(values, weights, most)), nodes, masses)
+    return distinct(nodes[:size], masses[:size])
+
+
+def distinct(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The distinct values that have weight, rising, and their total weights. The arrays are new."""
+    if weights is None:
+        values, weights = np.sort(values), np.ones(len(values))
+    else:
+        order = np.argsort(values, kind="stable")
+        values, weights = values[order], weights[order]
+    size = _merge_ties(values, weights)
+    return values[:size], weights[:size]
+
+
+@kernel
+def _merge_ties(values: Floats, weights: Floats) -> int:
+    size = 0
+    for i in range(len(values)):
+        if size and values[i] == values[size - 1]:
+            weights[size - 1] += weights[i]
+        elif weights[i] > 0:
+            values[size], weights[size] = values[i] + 0.0, weights[i]  # −0.0 and 0.0 sort in either order
+            size += 1
+    return size
+
+
+@kernel
+def _cut(values: Floats, weights: Floats, most: int) -> Ints:
+    """Where each group ends, in no order.
+
+    The first third of the points go to halving the heaviest group by mass, which finds narrow spikes.
+    The rest go to halving the group of largest mass × width by width, which finds gaps and tails.
+    """
+    below = np.empty(len(values) + 1)
+    below[0] = total = 0.0
+    for i in range(len(values)):
+        total += weights[i]
+        below[i + 1] = total
+    starts, ends, claims = np.zeros(most, np.int64), np.zeros(most, np.int64), np.zeros(most)
+    ends[0], groups, points = len(values), 1, NODES
+
+    for by_mass in (True, False):
+        axis = below if by_mass else values
+        for g in range(groups):
+            claims[g] = _claim(values, below, starts[g], ends[g], by_mass)
+        while points + NODES <= (most // 3 if by_mass else most):
+            g = 0
+            for other in range(1, groups):
+                if claims[other] > claims[g]:
+                    g = other
+            start, end = starts[g], ends[g]
+            middle = axis[start] / 2 + axis[end if by_mass else end - 1] / 2
+            cut, high = start + 1, end - 1
+            while cut < high:
+                probe = (cut + high) // 2
+                cut, high = (probe + 1, high) if axis[probe] <= middle else (cut, probe)
+            ends[g], starts[groups], ends[groups] = cut, cut, end
+            claims[g] = _claim(values, below, start, cut, by_mass)
+            claims[groups] = _claim(values, below, cut, end, by_mass)
+            groups += 1
+            points += min(cut - start, NODES) + min(end - cut, NODES) - NODES
+    return ends[:groups]
+
+
+@kernel
+def _claim(values: Floats, below: Floats, start: int, end: int, by_mass: bool) -> float:
+    """How much a group needs cutting."""
+    if end - start <= NODES:
+        return -1.0
+    mass: float = below[end] - below[start]
+    return mass if by_mass else mass * (values[end - 1] - values[start])
+
+
+@kernel
+def _replace(values: Floats, weights: Floats, ends: Ints, nodes: Floats, masses: Floats) -> int:
+    """Write each group's points, and return how many there are."""
+    sums = np.empty(ORDERS)
+    start = size = 0
+    for end in ends:
+        if end - start <= NODES:
+            for i in range(start, end):
+                nodes[size], masses[size] = values[i], weights[i]
+                size += 1
+        else:
+            low, high = values[start], values[end - 1]
+            centre, width = low / 2 + high / 2, high - low
+            s0 = s1 = s2 = s3 = s4 = s5 = 0.0
+            for i in range(start, end):
+                u, w = (values[i] - centre) / width, weights[i]
+                square = u * u
+                cube = square * u
+                s0, s1, s2 = s0 + w, s1 + w * u, s2 + w * square
+                s3, s4, s5 = s3 + w * cube, s4 + w * square * square, s5 + w * square * cube
+            sums[0], sums[1], sums[2], sums[3], sums[4], sums[5] = s0, s1, s2, s3, s4, s5
+            for _ in range(gauss_nodes(sums, nodes[size:], masses[size:])):
+                nodes[size] = min(max(centre + width * nodes[size], low), high)
+                size += 1
+        start = end
+    return size
