@@ -1,0 +1,186 @@
+"""Do the observations look like any mixture of the model's classes?
+
+A warning needs two things. The counts per cell must differ from the nearest mixture by more than
+chance explains, however often one looks and whatever the luck of the calibration sample. And the
+difference must be large enough to matter to some class's share.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import chdtri
+
+from mixmeter.arrays import Floats
+from mixmeter.compiled import kernel
+from mixmeter.models.base import Cells
+from mixmeter_client.results import Notice
+
+RISK = 1e-6
+"""Of a false alarm at one look. A stream's whole life holds a few thousand independent looks."""
+TOLERANCE = 0.06
+"""How far the counts may be off, on average over the cells where a class lies, as a share of them."""
+SMALLEST_SHARE = 0.002
+"""A misfit is weighed against each class's share, but never against one smaller than this."""
+
+
+def misfit(cells: Cells, counts: Floats, proportions: Floats | None = None) -> Notice | None:
+    """`counts` is cells by spans: all that is selected, then its latest quarter, sixteenth and so on.
+
+    `proportions`, if given, is where the search for the nearest mixture starts.
+    """
+    table = cells.probabilities
+    size, classes = table.shape
+    sample_sizes = np.full(classes, np.inf) if cells.sample_sizes is None else cells.sample_sizes
+    start = np.full(classes, 1 / classes) if proportions is None else proportions
+    counts = np.ascontiguousarray(counts.T, np.float64)
+    fitted = np.empty(classes)
+    span = _first_misfit(table, sample_sizes, counts, start, _cutoffs(size, len(counts)), fitted)
+    if span < 0:
+        return None
+    return Notice("misfit", _explain(cells, counts[span], table @ fitted, recent=span > 0))
+
+
+@cache
+def _cutoffs(cells: int, spans: int) -> Floats:
+    """By span and degrees of freedom. A span a quarter as long is renewed four times as often."""
+    risks = RISK / 4.0 ** np.arange(spans)
+    return np.asarray(chdtri(np.maximum(np.arange(cells + 1), 1), risks[:, None]))
+
+
+@kernel
+def _first_misfit(
+    table: Floats, sample_sizes: Floats, counts: Floats, start: Floats, cutoffs: Floats, p: Floats
+) -> int:
+    """The first span that fits no mixture, or −1. Leaves the nearest mixture's proportions in `p`."""
+    cells, classes = table.shape
+    variances = np.empty(cells)
+    for k in range(classes):
+        p[k] = start[k]
+    for span in range(len(counts)):
+        observed = counts[span]
+        n = 0.0
+        for c in range(cells):
+            n += observed[c]
+        if n == 0:
+            continue
+        previous = math.inf
+        for _ in range(50):
+            deviance = _deviance(table, sample_sizes, observed, n, p, variances)
+            if deviance <= cutoffs[span, max(cells - classes, 0)] or abs(previous - deviance) < 0.01:
+                break
+            previous = deviance
+            _refit(table, observed, n, variances, p)
+        freedom = cells
+        for k in range(classes):
+            freedom -= p[k] > 0
+        if deviance > cutoffs[span, max(freedom, 0)] and _matters(table, observed, n, variances, p):
+            return span
+    return -1
+
+
+@kernel
+def _deviance(
+    table: Floats, sample_sizes: Floats, observed: Floats, n: float, p: Floats, variances: Floats
+) -> float:
+    """The G statistic of the counts against the mixture `p`. Also writes the variance of each cell's share.
+
+    Where the table comes from a sample, its mixture is a count too, and the test has two samples.
+    """
+    total = 0.0
+    for c in range(len(table)):
+        expected, smoothed, noise = 1e-15, 1e-15, 0.0
+        for k in range(len(p)):
+            expected += p[k] * table[c, k]
+            # A cell that a class's sample missed may still hold some of that class.
+            share = p[k] * (table[c, k] + 0.5 / sample_sizes[k])
+            smoothed += share
+            noise += p[k] * share / sample_sizes[k]
+        step = noise / smoothed  # what one labelled row adds to the cell's expected share
+        seen = observed[c] / n
+        pooled = (expected + seen * n * step) / (1 + n * step)
+        term, rarer = n * _divergence(seen, pooled), n * pooled
+        if step > 0:
+            term += _divergence(expected, pooled) / step
+            rarer = min(rarer, pooled / step)
+        total += 2 * term / (1 + 1 / (6 * max(rarer, 1.0)))  # Williams's correction for small counts
+        variances[c] = max(pooled, 0.01 / n) * (1 / n + step)
+    return total
+
+
+@kernel
+def _divergence(seen: float, expected: float) -> float:
+    return expected - seen + (seen * math.log(seen / expected) if seen > 0 else 0.0)
+
+
+@kernel
+def _refit(table: Floats, observed: Floats, n: float, variances: Floats, p: Floats) -> None:
+    """One step of reweighted least squares, with no share below 0, by coordinate descent."""
+    classes = len(p)
+    gram, slope = np.zeros((classes, classes)), np.zeros(classes)
+    for c in range(len(table)):
+        residual = observed[c] / n
+        for k in range(classes):
+            residual -= p[k] * table[c, k]
+        for k in range(classes):
+            if table[c, k] > 0:
+                weight = table[c, k] / variances[c]
+                slope[k] += weight * residual
+                for j in range(classes):
+                    gram[k, j] += weight * table[c, j]
+    for _ in range(2000):
+        gain = 0.0
+        for k in range(classes):
+            move = max(slope[k] / gram[k, k], -p[k])
+            p[k] += move
+            gain += move * move * gram[k, k]
+            for j in range(classes):
+                slope[j] -= move * gram[k, j]
+        if gain < 1e-5:
+            break
+
+
+@kernel
+def _matters(table: Floats, observed: Floats, n: float, variances: Floats, p: Floats) -> bool:
+    """Whether, for some class, the cells where it lies are off by more than `TOLERANCE` beyond noise."""
+    off = np.zeros(len(p))
+    for c in range(len(table)):
+        residual, scale = observed[c] / n, 0.0
+        for k in range(len(p)):
+            residual -= p[k] * table[c, k]
+            scale += max(p[k], SMALLEST_SHARE) * (table[c, k] + 1e-15)
+        clear = max(abs(residual) - math.sqrt(variances[c]), 0.0)
+        for k in range(len(p)):
+            off[k] += clear * (table[c, k] + 1e-15) / scale
+            if off[k] > TOLERANCE:
+                return True
+    return False
+
+
+def _explain(cells: Cells, observed: Floats, expected: Floats, *, recent: bool) -> str:
+    n = observed.sum()
+    seen, expected = observed / n, expected / expected.sum()
+    surprise = (seen - expected) / np.sqrt(seen + expected + 1 / n)
+    first = last = int(surprise.argmax())
+    where = ""
+    if cells.edges is not None:
+        while first > 0 and surprise[first - 1] > surprise.max() / 4:
+            first -= 1
+        while last + 1 < len(seen) and surprise[last + 1] > surprise.max() / 4:
+            last += 1
+        if first == 0:
+            where = f"below {cells.edges[last]:.6g}"
+        elif last == len(cells.edges):
+            where = f"{cells.edges[first - 1]:.6g} or more"
+        else:
+            where = f"between {cells.edges[first - 1]:.6g} and {cells.edges[last]:.6g}"
+    elif cells.labels is not None:
+        where = repr(cells.labels[first])
+    subject = f"The latest {n:,.0f} observations" if recent else "The observations"
+    place = f"are {where}" if where else "fall in one region"
+    return (
+        f"{subject} do not look like any mixture of the model's classes: "
+        f"{100 * seen[first : last + 1].sum():.3g}% {place}, where the nearest mixture has "
+        f"{100 * expected[first : last + 1].sum():.2f}%. A class may be missing from the model, or one may "
+        "have changed, so the shares and their intervals may be wrong."
+    )
