@@ -35,6 +35,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def inline(function: Function) -> Function:
+    """A step of a hot loop, compiled into each kernel that calls it: passing arrays to a call costs."""
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
 @cache
 def _fingerprint(name: str) -> str:
     """A hash of a module and of those it imports kernels from. numba alone misses a changed callee."""

@@ -1,6 +1,6 @@
 """The strict pydantic base and field types of everything that users define."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -22,6 +22,12 @@ class Strict(BaseModel):
     """Immutable, and unknown fields are errors."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def check_shares(shares: Collection[float], field: str) -> None:
+    """For validators: shares must sum to 1, give or take their rounding to two decimals."""
+    if abs(sum(shares) - 1) > min(0.1, max(0.02, 0.005 * len(shares))) + 1e-9:
+        raise ValueError(f"{field} must sum to 1, not {sum(shares):g}")
 
 
 def parse(adapter: TypeAdapter[T], data: object) -> T:

@@ -1,0 +1,38 @@
+"""The model whose components are learned from the stream itself."""
+
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from mixmeter.errors import InvalidObservation
+from mixmeter.models.base import Model, Reading, Values
+from mixmeter.models.observations import numbers
+
+MAX_LEARNED = 8
+
+
+class Learned(Model):
+    """An observation is a number. The classes are c1, c2, ... by rising mean at the first fit."""
+
+    type: Literal["learned"]
+    family: Literal["normal", "lognormal", "poisson"] = "normal"
+    components: Annotated[int, Field(strict=True, ge=2, le=MAX_LEARNED)]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"c{k + 1}" for k in range(self.components))
+
+    def read(self, values: Values) -> Reading:
+        x = numbers(values)
+        if self.family == "lognormal":
+            refused, rule = x <= 0, "a lognormal value is above 0"
+        elif self.family == "poisson":
+            refused, rule = (x < 0) | (x % 1 != 0) | (x > 1e12), "a count is a whole number from 0 to 1e12"
+        else:
+            refused, rule = np.abs(x) > 1e100, "a value lies within ±1e100"
+        if refused.any():
+            row = int(refused.argmax())
+            raise InvalidObservation(row, f"{x[row]} is impossible: {rule}")
+        return Reading(x.reshape(-1, 1).copy(), np.zeros(len(x), np.uint16))
