@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixmeter.arrays import Floats
+from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import kernel
 from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, NORMAL, deviation, distance, has_spread, height
 
@@ -24,7 +24,7 @@ class Parameters(NamedTuple):
     means: Floats
     spreads: Floats
 
-    def take(self, order: np.ndarray) -> "Parameters":
+    def take(self, order: Array) -> "Parameters":
         return Parameters(self.weights[order], self.means[order], self.spreads[order])
 
 
@@ -110,7 +110,7 @@ def log_penalty(at: Parameters, rules: Rules) -> float:
     if rules.alpha > 0:
         for k in range(len(at.weights)):
             pull = penalty_pull(at, k, rules)
-            total += rules.beta * math.log(pull) - pull
+            total += rules.beta * math.log(max(pull, 1e-300)) - pull
     return total
 
 
@@ -123,7 +123,7 @@ def penalty_pull(at: Parameters, k: int, rules: Rules) -> float:
 
 @kernel
 def _spread(size: float, scatter: float, rules: Rules) -> float:
-    """σ² = (2α + Σ w (x − μ)²) / (2β + Σ w). For the gamma, Σ w carries a factor in (1, 2) that is iterated."""
+    """σ² = (2α + Σ w (x − μ)²) / (2β + Σ w). For the gamma, Σ w has a factor found by iteration."""
     spread = factor = 1.0
     for _ in range(1 if rules.law == NORMAL else 20):
         spread = math.sqrt((2 * rules.alpha + 2 * scatter) / (2 * rules.beta + factor * size))

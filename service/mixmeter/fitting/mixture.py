@@ -9,6 +9,7 @@ normal to log x. The same points give the same bits on every run.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,8 +20,9 @@ from mixmeter.errors import InvalidInput
 from mixmeter.fitting import intervals, rules
 from mixmeter.fitting.em import Parameters
 from mixmeter.fitting.laws import LAWS, has_spread
-from mixmeter.fitting.search import STEPS, Landscape, Peak, summarise
+from mixmeter.fitting.search import Landscape, Peak, summarise
 from mixmeter.inference.answer import Answer
+from mixmeter.summaries.points import distinct
 
 MOST_POINTS = 2048
 
@@ -95,7 +97,7 @@ class Mixture:
 
 def fit_mixture(
     values: Floats,
-    weights: Floats,
+    weights: Floats | None,
     family: str,
     components: int,
     *,
@@ -110,25 +112,25 @@ def fit_mixture(
     landscape = default_landscape(LAWS[family], values, weights, components)
     if start is not None and not search and (peak := landscape.finish(start)):
         return Mixture(landscape, [peak])
-    return ladder(landscape, start)[-1]
+    return list(ladder(landscape, start))[-1]
 
 
-def default_landscape(
-    law: int, values: Floats, weights: Floats | None, components: int, steps: int = STEPS
-) -> Landscape:
-    points = summarise(law, values, weights, MOST_POINTS)
-    if len(points.values) < 2:
+def default_landscape(law: int, values: Floats, weights: Floats | None, components: int) -> Landscape:
+    is_condensed = weights is not None and bool((weights % 1).any())
+    values, weights = distinct(values, weights)
+    if len(values) < 2:
         raise InvalidInput("the data have no spread: every value is the same")
-    if len(points.values) < components:
-        raise InvalidInput(f"{len(points.values)} distinct values cannot show {components} components")
-    # The gaps between condensed points are not the data's rounding, which is finer by an unknown factor.
-    step = rules.rounding_step(law, points.values) * (1e-3 if points.grain.any() else 1)
-    n = float(points.weights.sum())
-    return Landscape(points, rules.default(law, points.values, n, step), components, steps)
+    if len(values) < components:
+        raise InvalidInput(f"{len(values)} distinct values cannot show {components} components")
+    # The gaps between condensed points are far wider than the data's rounding.
+    step = rules.rounding_step(law, values) / (1000 if is_condensed else 1)
+    points = summarise(law, values, weights, MOST_POINTS)
+    return Landscape(points, rules.default(law, points.values, float(weights.sum()), step), components)
 
 
-def ladder(landscape: Landscape, start: Parameters | None = None) -> list[Mixture]:
+def ladder(landscape: Landscape, start: Parameters | None = None) -> Iterator[Mixture]:
     """The best mixtures of 1, 2, ... components."""
-    rungs = list(landscape.survey(start))
-    smaller = [None, *(peaks[0] for peaks in rungs)]
-    return [Mixture(landscape, *pair).by_rising_mean() for pair in zip(rungs, smaller, strict=False)]
+    smaller = None
+    for peaks in landscape.survey(start):
+        yield Mixture(landscape, peaks, smaller).by_rising_mean()
+        smaller = peaks[0]

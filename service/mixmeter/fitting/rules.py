@@ -12,7 +12,7 @@ _LEAST_SCALE = {NORMAL: 1e-140, GAMMA: 1.01e-6, EXPONENTIAL: 1e-140, POISSON: 1e
 
 
 def standard(law: int, values: Floats) -> Rules:
-    """Plain maximum likelihood. The floor is so far below any gap in `values` that only a collapse gets there."""
+    """Plain maximum likelihood. Only a collapse reaches its floor, far below any gap in `values`."""
     return _floored(law, values, 1e-6 * rounding_step(law, np.unique(values)))
 
 

@@ -16,9 +16,9 @@ import numpy as np
 from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
 from mixmeter.fitting.em import Parameters, Rules, expect, log_penalty, maximize
-from mixmeter.fitting.laws import GAMMA, POISSON, base, deviation, has_spread
+from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, POISSON, base, deviation, has_spread
 from mixmeter.fitting.newton import CONVERGED, UNRESOLVED, Points, climb
-from mixmeter.summaries.points import condense
+from mixmeter.summaries.points import condense, condense_distinct
 
 STEPS = 1000
 TOLERANCE = 1e-7
@@ -47,12 +47,12 @@ class Peak(NamedTuple):
         return self.value - self.doubt
 
 
-def summarise(law: int, values: Floats, weights: Floats | None, most: int) -> Points:
-    """At most `most` points for the sample. A gamma's likelihood is smooth in log x, not in x."""
+def summarise(law: int, values: Floats, weights: Floats, most: int) -> Points:
+    """At most `most` points for distinct values. A gamma's likelihood is smooth in log x, not in x."""
     if law == GAMMA and len(values) > most:
         logs, weights = condense(np.log(values), weights, most)
         values = np.exp(logs)
-    values, weights = condense(values, weights, most)
+    values, weights = condense_distinct(values, weights, most)
     gaps = np.diff(values, prepend=-np.inf, append=np.inf)
     # Only real observations have whole weights.
     return Points(values, weights, np.where(weights % 1 == 0, 0, 0.5 * np.minimum(gaps[:-1], gaps[1:])))
@@ -66,6 +66,8 @@ class Landscape:
     rules: Rules
     components: int
     steps: int = STEPS
+    wary: bool = True
+    """Whether peaks are ranked with their doubt, or by the objective alone."""
 
     @cached_property
     def n(self) -> float:
@@ -115,7 +117,7 @@ class Landscape:
     def stand(self, at: Parameters) -> Peak:
         """`at` as it is, without climbing."""
         value = self.shares(self.points, at)[1] + log_penalty(at, self.rules)
-        return Peak(at, value, _doubt(self.points, at, self.rules.law, self.n), 0, converged=False)
+        return Peak(at, value, self._doubt(at), 0, converged=False)
 
     def _ascend(self, at: Parameters, steps: int, tolerance: float, *, finish: bool) -> Peak | None:
         if steps <= 0:
@@ -127,7 +129,10 @@ class Landscape:
             taken = min(taken + more, steps)
         if ending == UNRESOLVED or not math.isfinite(value):
             return None
-        return Peak(at, value, _doubt(self.points, at, self.rules.law, self.n), taken, ending == CONVERGED)
+        return Peak(at, value, self._doubt(at), taken, ending == CONVERGED)
+
+    def _doubt(self, at: Parameters) -> float:
+        return _doubt(self.points, at, self.rules.law, self.n) if self.wary else 0.0
 
     @cached_property
     def _base(self) -> float:
@@ -262,6 +267,8 @@ def _doubt(points: Points, at: Parameters, law: int, n: float) -> float:
         size, sd = n * at.weights[k], deviation(law, at.means[k], at.spreads[k])
         if size < THIN and law != POISSON:
             doubt += 10
+        if law == EXPONENTIAL and points.values[0] == 0:
+            doubt += size * max(0.0, math.log(points.values[1] / sd))
         if has_spread(law):
             doubt += max(0.0, typical - math.log(5 * at.spreads[k]))
             step = _local_step(points.values, at.means[k])

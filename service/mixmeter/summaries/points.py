@@ -20,7 +20,11 @@ def condense(values: Floats, weights: Floats | None, most: int) -> tuple[Floats,
     `weights` is None for one observation each. A sample with at most `most` distinct values is kept
     exactly. Condensed points may be joined with others and condensed again.
     """
-    values, weights = distinct(values, weights)
+    return condense_distinct(*distinct(values, weights), most)
+
+
+def condense_distinct(values: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
+    """`condense`, for what `distinct` returned."""
     if len(values) <= most:
         return values, weights
     nodes, masses = np.empty(most), np.empty(most)
