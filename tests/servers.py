@@ -100,18 +100,19 @@ class RedisServer:
 
 
 @contextmanager
-def redis_cluster(folder, *options, nodes=3):
-    """Primaries that share the slots evenly."""
+def redis_cluster(folder, *options, nodes=3, spares=0):
+    """Primaries that share the slots evenly, then spares that have none."""
     with ExitStack() as stack:
         servers = []
-        for i in range(nodes):
+        for i in range(nodes + spares):
             bus = free_port()
             server = RedisServer(
                 Path(folder, f"node{i}"), "--cluster-enabled", "yes", "--cluster-port", bus, *options
             )
             command = stack.enter_context(server).client.execute_command
             command("CLUSTER", "SET-CONFIG-EPOCH", i + 1)
-            command("CLUSTER", "ADDSLOTSRANGE", 16384 * i // nodes, 16384 * (i + 1) // nodes - 1)
+            if i < nodes:
+                command("CLUSTER", "ADDSLOTSRANGE", 16384 * i // nodes, 16384 * (i + 1) // nodes - 1)
             for other in servers:
                 other.client.execute_command("CLUSTER", "MEET", "127.0.0.1", server.port, bus)
             servers.append(server)
@@ -156,6 +157,11 @@ class SentinelGroup:
             wait_until(self._knows_replica, "Sentinel to find the replica")
             self._stack = stack.pop_all()
         return self
+
+    @property
+    def options(self):
+        """The arguments of `open_store`."""
+        return {"redis_url": self.primary.url, "sentinels": [self.sentinel.address], "master": self.master}
 
     def _knows_replica(self):
         replicas = self.sentinel.client.sentinel_slaves(self.master)

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from mixmeter.errors import UnreadableState
 from mixmeter.schema import Count, Name, Strict
+from mixmeter.store import Policy
 from mixmeter.streams import Stream
 
 FORMAT = 1
@@ -19,7 +20,7 @@ class Backup(Strict):
     format: Annotated[int, Field(strict=True, ge=1)]
     definition: dict[str, Any]
     n: Count
-    sources: dict[Name, Count] = Field(description="Each source's next row.")
+    sources: dict[Name, Count] = Field(max_length=Policy.max_sources, description="Each source's next row.")
     snapshot: str = Field(description="Base64.")
 
     @field_validator("format")

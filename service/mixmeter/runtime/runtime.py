@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,7 +14,6 @@ from mixmeter.models.base import Model
 from mixmeter.runtime import records
 from mixmeter.runtime.backup import Backup
 from mixmeter.runtime.cache import Cache
-from mixmeter.runtime.replica import Replica
 from mixmeter.runtime.watch import Watcher
 from mixmeter.runtime.writes import Write
 from mixmeter.store import Overloaded, Store, StoreUnavailable, StreamConflict, StreamNotFound
@@ -26,6 +25,18 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 EVERYTHING = Window()
+
+
+def _always(_: Stream) -> bool:
+    return True
+
+
+def _never(_: Stream) -> bool:
+    return False
+
+
+def _if_quick(stream: Stream) -> bool:
+    return stream.is_quick(0)
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,7 @@ class Runtime:
         self._cache = Cache(store, clock, capacity.cached_streams, capacity.cached_bytes)
         self._watcher = Watcher(self.version)
         self._closing = False
+        self._errands: set[asyncio.Task[Any]] = set()
         self.queued_requests = 0
         self.queued_rows = 0
 
@@ -65,6 +77,7 @@ class Runtime:
         """Refuse new work, finish what was accepted, and close the store."""
         self._closing = True
         await self._watcher.close()
+        await asyncio.gather(*self._errands, return_exceptions=True)
         await self._cache.close()
         await self._store.close()
 
@@ -105,12 +118,12 @@ class Runtime:
 
     async def list_streams(self, prefix: str = "", limit: int = 100, cursor: str | None = None) -> StreamPage:
         """Streams by name, without those that are damaged. The cursor is the last name of the page before."""
-        listed = await self._store.page(prefix, cursor or "", limit + 1)
+        listed = await self._errand(self._store.page, prefix, cursor or "", limit + 1)
         infos = [info for each in listed[:limit] if (info := records.info_of(each))]
         return StreamPage(infos, listed[limit - 1].name if len(listed) > limit else None)
 
     async def delete(self, name: str) -> None:
-        await self._store.delete(name)
+        await self._errand(self._store.delete, name)
         self._cache.forget(name)
 
     async def observe(
@@ -141,7 +154,7 @@ class Runtime:
 
     async def next_row(self, name: str, source: str) -> int:
         """Where a load should resume: 0 for a source that the stream has not seen."""
-        return await self._store.next_row(name, source)
+        return await self._errand(self._store.next_row, name, source)
 
     async def estimate(self, name: str, level: float = 0.95, window: Window = EVERYTHING) -> Estimate:
         """The result is shared between callers: do not change it."""
@@ -173,7 +186,7 @@ class Runtime:
 
     async def export(self, name: str) -> Backup:
         """The stream as it is stored, which a backup thereby checks."""
-        news = await self._store.read(name, None, sources=True)
+        news = await self._errand(lambda: self._store.read(name, None, sources=True))
         return await asyncio.to_thread(lambda: Backup.of(records.load(name, news, self._clock), news.sources))
 
     async def import_(self, name: str, backup: Backup) -> StreamInfo:
@@ -183,41 +196,54 @@ class Runtime:
 
     async def version(self, name: str) -> str:
         """Text that is the same on every worker, and changes whenever the stream does."""
-        return await self._submit(name, lambda replica: replica.version)
+        self._refuse_if_closing()
+        replica = self._cache.replica(name)
+        await replica.read(lambda _: None, _always)
+        return replica.version
 
     def watch(self, names: Sequence[str], heartbeat: float = 15.0) -> AsyncGenerator[list[str], None]:
-        """Yield all the names, then those that have changed or begun to fail, or `[]` after `heartbeat` seconds.
+        """Yield all the names, then those that change or begin to fail, or `[]` after `heartbeat` seconds.
 
         Changes made while the caller is busy are merged, and all listeners share one poll of the store.
         """
         return self._watcher.watch(names, heartbeat)
 
     async def _add(self, name: str, make: Callable[[], Stream], sources: dict[str, int]) -> StreamInfo | None:
-        self._admit(0)
-        try:
+        async def add() -> StreamInfo | None:
             info, origin = await asyncio.to_thread(lambda: records.origin_of(make(), sources))
             return info if await self._store.create(name, origin) else None
-        finally:
-            self._release(0)
+
+        return await self._errand(add)
+
+    async def _errand(self, work: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> T:
+        """Work that bypasses the cache. It runs to its end even if the caller leaves or the worker closes."""
+        self._admit(0)
+        task = asyncio.create_task(work(*args))
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)
+        task.add_done_callback(lambda _: self._release(0))
+        return await asyncio.shield(task)
 
     async def _estimate(self, name: str, level: float, window: Window) -> tuple[Estimate, bytes]:
         def compute(stream: Stream) -> tuple[Estimate, bytes]:
             estimate = stream.estimate(level, **dict(window))
             return estimate, orjson.dumps(estimate)
 
+        if window is EVERYTHING or window == EVERYTHING:
+            return await self._ask(name, compute, _if_quick, level)
         # A window slides even if nothing arrives, so its answer is kept for a tenth of a second.
-        key = level if window is EVERYTHING or window == EVERYTHING else (level, window, self._clock() // 0.1)
-        return await self._submit(name, lambda replica: replica.remember(key, compute))
+        return await self._ask(name, compute, _never, (level, window, self._clock() // 0.1))
 
     async def _ask(
-        self, name: str, question: Callable[[Stream], T], is_quick: Callable[[Stream], bool] = lambda _: True
+        self,
+        name: str,
+        question: Callable[[Stream], T],
+        is_quick: Callable[[Stream], bool] = _always,
+        key: Hashable | None = None,
     ) -> T:
-        return await self._submit(name, lambda replica: replica.compute(question, is_quick))
-
-    async def _submit(self, name: str, query: Callable[[Replica], Any]) -> Any:
         self._admit(0)
         try:
-            return await self._cache.replica(name).read(query)
+            return await self._cache.replica(name).read(question, is_quick, key)
         finally:
             self._release(0)
 
@@ -237,11 +263,3 @@ class Runtime:
     def _refuse_if_closing(self) -> None:
         if self._closing:
             raise StoreUnavailable("this worker is shutting down")
-
-
-def _never(_: Stream) -> bool:
-    return False
-
-
-def _if_quick(stream: Stream) -> bool:
-    return stream.is_quick(0)

@@ -7,6 +7,7 @@ from platformdirs import user_data_path
 
 from mixmeter.errors import InvalidInput
 from mixmeter.store.base import Policy, Store
+from mixmeter.store.connection import Connection
 from mixmeter.store.errors import (
     DamagedStream,
     KeyReused,
@@ -18,6 +19,8 @@ from mixmeter.store.errors import (
     StreamConflict,
     StreamNotFound,
 )
+from mixmeter.store.redis import RedisStore
+from mixmeter.store.sqlite import SqliteStore
 
 __all__ = [
     "DamagedStream",
@@ -45,10 +48,11 @@ def open_store(
     *,
     max_keys: int = Policy.max_keys,
     max_sources: int = Policy.max_sources,
+    source_seconds: float = Policy.source_seconds,
     max_streams: int = Policy.max_streams,
     timeout: float = Policy.timeout,
 ) -> Store:
-    """Redis if `redis_url` or `sentinels` (each `HOST:PORT`) is given, else SQLite in `data_dir`.
+    """Redis if `redis_url` or `sentinels` (each `[:PASSWORD@]HOST:PORT`) is given, else SQLite in `data_dir`.
 
     With Sentinel, `redis_url` only supplies the password, database and TLS settings. Redis is not
     contacted yet; SQLite is opened and locked at once. Raises a `MixmeterError` fit to print.
@@ -57,16 +61,12 @@ def open_store(
         idempotency_seconds=idempotency_seconds,
         max_keys=max_keys,
         max_sources=max_sources,
+        source_seconds=source_seconds,
         max_streams=max_streams,
         timeout=timeout,
     )
     if redis_url or sentinels or cluster or master:
         if data_dir is not None:
             raise InvalidInput("give either Redis or a data folder, not both")
-        from mixmeter.store.redis import RedisStore, connect
-
-        return RedisStore(connect(redis_url, cluster, sentinels, master), policy)
-
-    from mixmeter.store.sqlite import SqliteStore
-
+        return RedisStore(Connection(redis_url, cluster, sentinels, master, timeout), policy)
     return SqliteStore(Path(data_dir or user_data_path("mixmeter")), policy)

@@ -44,6 +44,11 @@ class LimitReached(MixmeterError):
     code = "limit_reached"
 
 
+class TooManyStreams(LimitReached):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the store holds its limit of {limit:,} streams: delete some first")
+
+
 class Overloaded(MixmeterError):
     """Nothing was changed, and the same request can succeed later."""
 

@@ -1,0 +1,64 @@
+"""Between streams and the bytes in a store. Whatever is stored starts with its checksum."""
+
+import logging
+from collections.abc import Callable, Mapping
+from zlib import crc32
+
+import orjson
+
+from mixmeter.errors import UnreadableState
+from mixmeter.store import DamagedStream
+from mixmeter.store.base import Listed, News, Origin
+from mixmeter.streams import Batch, Stream
+from mixmeter_client.results import StreamInfo
+
+log = logging.getLogger(__name__)
+
+
+def seal(data: bytes) -> bytes:
+    return crc32(data).to_bytes(4) + data
+
+
+def unseal(name: str, record: bytes) -> bytes:
+    data = record[4:]
+    if not data or crc32(data).to_bytes(4) != record[:4]:
+        raise DamagedStream(name, "a checksum does not match")
+    return data
+
+
+def snapshot_of(stream: Stream) -> bytes:
+    return seal(stream.snapshot())
+
+
+def origin_of(stream: Stream, sources: Mapping[str, int]) -> tuple[StreamInfo, Origin]:
+    info = stream.info()
+    return info, Origin(seal(orjson.dumps(info)), snapshot_of(stream), stream.n, sources)
+
+
+def info_of(listed: Listed) -> StreamInfo | None:
+    try:
+        return StreamInfo(**orjson.loads(unseal(listed.name, listed.info or b"")) | {"n": listed.n})
+    except DamagedStream:
+        log.warning("stream %r is left out of the list: it is damaged or in a newer format", listed.name)
+        return None
+
+
+def unpack(name: str, entries: list[bytes]) -> Batch:
+    return Batch.join([Batch.from_bytes(unseal(name, entry)) for entry in entries])
+
+
+def load(name: str, news: News, clock: Callable[[], float], added: int = 0) -> Stream:
+    """The stream that a snapshot and its log make, but for the `added` rows of the caller's own change."""
+    try:
+        stream = Stream.restore(unseal(name, news.snapshot or b""), name=name, clock=clock)
+    except UnreadableState as error:
+        raise DamagedStream(name, str(error)) from None
+    if news.entries:
+        stream.fold(unpack(name, news.entries))
+    check_count(name, stream.n + added, news)
+    return stream
+
+
+def check_count(name: str, n: int, news: News) -> None:
+    if n != news.n:
+        raise DamagedStream(name, f"it should hold {news.n:,} observations, but holds {n:,}")

@@ -1,0 +1,264 @@
+"""A worker's copy of one stream, and the one task that touches it.
+
+The task works in rounds. Each takes the requests that are waiting, makes one store call for them all,
+folds in what that returns, and answers. So nothing is locked, and a cancelled request interrupts nothing.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from mixmeter.errors import MixmeterError
+from mixmeter.runtime import records, writes
+from mixmeter.runtime.writes import Write
+from mixmeter.store import Overloaded, Store, StoreUnavailable
+from mixmeter.store.base import News, Position
+from mixmeter.store.errors import WritesRefused
+from mixmeter.store.lane import settle
+from mixmeter.streams import Batch, Stream
+from mixmeter_client.results import Receipt
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+QUICK_BYTES = 32 * 1024
+"""This much can be read or unpacked on the event loop."""
+LARGE_BYTES = 256 * 1024
+MAX_ENTRY_BYTES = 128 * 2**20
+SHORT_LOG_BYTES = 1024
+SNAPSHOT_PAUSE = 0.25
+"""Seconds between snapshots of a stream: each can make the other workers load it anew."""
+MAX_ANSWERS = 8
+
+
+class Read(NamedTuple):
+    question: Callable[[Stream], Any]
+    is_quick: Callable[[Stream], bool]
+    key: Hashable | None
+    future: asyncio.Future[Any]
+
+
+class Replica:
+    def __init__(
+        self, name: str, store: Store, clock: Callable[[], float], on_idle: Callable[["Replica"], None]
+    ) -> None:
+        self.name = name
+        self.version = ""
+        self.stream: Stream | None = None
+        self._store, self._clock, self._on_idle = store, clock, on_idle
+        self._identity = b""
+        self._position = Position(0, b"")
+        self._snapshot_bytes = self._log_bytes = 0
+        self._answers: dict[Hashable, Any] = {}
+        self._writes: deque[Write] = deque()
+        self._reads: list[Read] = []
+        self._task: asyncio.Task[None] | None = None
+        self._pause: asyncio.TimerHandle | None = None
+        self._next_snapshot = 0.0
+
+    @property
+    def is_idle(self) -> bool:
+        return self._task is None and self._pause is None
+
+    def write(self, write: Write) -> asyncio.Future[tuple[Receipt, bool]]:
+        self._writes.append(write)
+        self._wake()
+        return write.future
+
+    def read(
+        self, question: Callable[[Stream], T], is_quick: Callable[[Stream], bool], key: Hashable | None = None
+    ) -> asyncio.Future[T]:
+        """Ask the stream once it has caught up. An answer with a `key` is kept until the stream changes."""
+        future = asyncio.get_running_loop().create_future()
+        self._reads.append(Read(question, is_quick, key, future))
+        self._wake()
+        return future
+
+    async def drain(self) -> None:
+        while self._task:
+            await asyncio.wait([self._task])
+        if self._pause:
+            self._pause.cancel()
+
+    def _wake(self) -> None:
+        if self._task is None:
+            self._task = asyncio.get_running_loop().create_task(self._run())
+
+    async def _run(self) -> None:
+        try:
+            await self._compact_if_due()
+            while self._writes or self._reads:
+                await self._round()
+                await self._compact_if_due()
+        finally:
+            self._task = None
+            self._on_idle(self)
+
+    async def _round(self) -> None:
+        # Taken before the store call, so that a read sees every write acknowledged before it began.
+        reads, self._reads = self._reads, []
+        group = writes.take_group(self._writes)
+        try:
+            try:
+                await (self._commit(group) if group else self._catch_up())
+            except WritesRefused as error:
+                _fail(group, error)
+                await self._catch_up()
+        except Exception as error:
+            _fail([*group, *reads], error)
+            if isinstance(error, StoreUnavailable):
+                # Those still waiting would sit out a second timeout for the same answer.
+                _fail([*self._writes, *self._reads], error)
+                self._writes, self._reads = deque(), []
+            else:
+                self.stream = None
+            return
+        for read in reads:
+            if not read.future.done():
+                settle(read.future, self._answers.get(read.key) or await self._answer(read))
+
+    async def _answer(self, read: Read) -> object:
+        assert self.stream
+        try:
+            answer = await _compute(read.is_quick(self.stream), read.question, self.stream)
+        except Exception as error:
+            return error
+        if read.key is not None:
+            if len(self._answers) >= MAX_ANSWERS:
+                del self._answers[next(iter(self._answers))]
+            self._answers[read.key] = answer
+        return answer
+
+    async def _commit(self, group: list[Write]) -> None:
+        """Send the group, and again without each request that the store refuses."""
+        may_skip_log = True
+        while group:
+            stream = self.stream or await self._catch_up()
+            identity = self._identity
+            nbytes = sum(write.rows for write in group) * (len(stream.model.names) + 1) * 8
+            batch = await _compute(nbytes < QUICK_BYTES, writes.prepare, stream, group)
+            valid = [write for write in group if not write.error]
+            news = None
+            if batch is None:
+                await self._catch_up()  # the rows may be right for a new stream of this name
+            elif may_skip_log and nbytes > max(LARGE_BYTES, 2 * self._snapshot_bytes):
+                news = await self._append_snapshot(valid, identity, batch)
+                may_skip_log = bool(news and (news.keys or news.sources))
+            elif nbytes > MAX_ENTRY_BYTES:
+                _fail(
+                    valid,
+                    Overloaded("other workers are writing to this stream: retry, or send smaller batches"),
+                )
+                await self._catch_up()
+            else:
+                news = await self._append_entry(valid, identity, batch, nbytes)
+
+            if self._identity != identity:
+                for write in group:
+                    write.forget_stream()
+                continue
+            for write in group:
+                if write.error:
+                    settle(write.future, write.error)
+            if news is None:
+                return
+            counted, group = (valid, []) if news.applied else writes.sift(valid, news)
+            await self._acknowledge(counted)
+
+    async def _append_entry(self, group: list[Write], identity: bytes, batch: Batch, nbytes: int) -> News:
+        entry = await _compute(nbytes < LARGE_BYTES, lambda: records.seal(batch.to_bytes()))
+        news = await self._store.append(self.name, self._position, writes.change_of(group, identity, entry))
+        await self._absorb(news, batch if news.applied else None)
+        return news
+
+    async def _append_snapshot(self, group: list[Write], identity: bytes, batch: Batch) -> News | None:
+        """Store the state after a batch that is larger than it. This fails if another worker writes first."""
+        stream = await self._catch_up()
+        if self._identity != identity:
+            return None
+        self.stream = None  # it is ahead of the store until the store has answered
+
+        def fold() -> bytes:
+            stream.fold(batch)
+            return records.snapshot_of(stream)
+
+        change = writes.change_of(group, identity, await asyncio.to_thread(fold), is_snapshot=True)
+        news = await self._store.append(self.name, self._position, change)
+        if news.applied:
+            self._stand_at(news, stream)
+        else:
+            await self._catch_up()
+        return news
+
+    async def _acknowledge(self, group: list[Write]) -> None:
+        assert self.stream
+        rows = sum(write.rows for write in group if write.posteriors)
+        is_quick = not rows or (rows <= writes.FEW_ROWS and self.stream.is_quick(0))
+        receipts = await _compute(is_quick, list, writes.receipts(self.stream, group))
+        for write, receipt in zip(group, receipts, strict=True):
+            settle(write.future, (receipt, write.replayed))
+
+    async def _catch_up(self) -> Stream:
+        return await self._absorb(await self._store.read(self.name, self._position if self.stream else None))
+
+    async def _absorb(self, news: News, own: Batch | None = None) -> Stream:
+        """Fold in the other workers' entries, then this worker's own."""
+        stream, batches = self.stream, []
+        if stream is None or news.snapshot is not None:
+            added = 0 if own is None else len(own)
+            stream = await asyncio.to_thread(records.load, self.name, news, self._clock, added)
+        elif news.entries:
+            is_quick = sum(map(len, news.entries)) < QUICK_BYTES
+            batches.append(await _compute(is_quick, records.unpack, self.name, news.entries))
+        if own is not None:
+            batches.append(own)
+        for batch in batches:
+            await _compute(stream.is_quick(len(batch)), stream.fold, batch)
+        self._stand_at(news, stream)
+        return stream
+
+    def _stand_at(self, news: News, stream: Stream) -> None:
+        records.check_count(self.name, stream.n, news)
+        if news.position != self._position:
+            self._answers.clear()
+        self.stream, self._identity, self._position = stream, news.identity, news.position
+        self._snapshot_bytes, self._log_bytes = news.snapshot_bytes, news.log_bytes
+        self.version = news.position.token.hex()
+
+    async def _compact_if_due(self) -> None:
+        """Trim a log of half the snapshot's size, so that snapshots cost at most twice the bytes logged."""
+        if (
+            not self.stream
+            or self._pause
+            or self._log_bytes <= max(SHORT_LOG_BYTES, self._snapshot_bytes // 2)
+        ):
+            return
+        loop = asyncio.get_running_loop()
+        if (start := loop.time()) < self._next_snapshot:
+            self._pause = loop.call_at(self._next_snapshot, self._end_pause)
+            return
+        self._log_bytes = 0  # on failure too: the next store call brings the true size
+        try:
+            snapshot = await asyncio.to_thread(records.snapshot_of, self.stream)
+            await self._store.compact(self.name, self._position, snapshot)
+        except MixmeterError as error:
+            log.debug("the log of stream %r was not trimmed: %s", self.name, error)
+        except Exception:
+            log.exception("the log of stream %r was not trimmed", self.name)
+        self._next_snapshot = loop.time() + max(SNAPSHOT_PAUSE, min(20 * (loop.time() - start), 2.0))
+
+    def _end_pause(self) -> None:
+        self._pause, self._next_snapshot = None, 0.0
+        self._wake()
+
+
+async def _compute(is_quick: bool, work: Callable[..., T], *args: Any) -> T:
+    """Slow work goes to a thread, so that other streams do not wait for it."""
+    return work(*args) if is_quick else await asyncio.to_thread(work, *args)
+
+
+def _fail(requests: Iterable[Write | Read], error: Exception) -> None:
+    for request in requests:
+        settle(request.future, error)

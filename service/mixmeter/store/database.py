@@ -1,0 +1,107 @@
+"""One SQLite file, locked by one process and used by one thread. Waiting jobs share a transaction."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mixmeter.errors import MixmeterError
+from mixmeter.store.base import FORMAT
+from mixmeter.store.errors import NewerFormat, StoreUnavailable, WritesRefused
+from mixmeter.store.lane import SLOWEST_BYTES_A_SECOND, Lane
+
+
+class Job(NamedTuple):
+    """`work` may raise a `MixmeterError`, but only before it has written."""
+
+    work: Callable[[sqlite3.Connection], Any]
+    writes: bool = False
+    nbytes: int = 0
+
+
+class Database:
+    def __init__(self, path: Path, timeout: float) -> None:
+        self._db = _open(path)
+        self._timeout = timeout
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._lane = Lane(self._send)
+        self.refuses_writes = False
+
+    def submit(self, job: Job) -> asyncio.Future[Any]:
+        return self._lane.submit(job)
+
+    async def close(self) -> None:
+        await self._lane.drain()
+        await asyncio.wrap_future(self._thread.submit(self._db.close))
+        self._thread.shutdown()
+
+    async def _send(self, jobs: list[Job]) -> list[Any]:
+        try:
+            async with asyncio.timeout(
+                self._timeout + sum(job.nbytes for job in jobs) / SLOWEST_BYTES_A_SECOND
+            ):
+                return await asyncio.wrap_future(self._thread.submit(self._transact, jobs))
+        except TimeoutError:
+            raise StoreUnavailable(f"the disk did not answer within {self._timeout:g} s") from None
+
+    def _transact(self, jobs: list[Job]) -> list[Any]:
+        if not any(job.writes for job in jobs):
+            return [self._read(job) for job in jobs]
+        try:
+            self._db.execute("BEGIN IMMEDIATE")
+            results = [self._attempt(job) for job in jobs]
+            self._db.commit()
+        except BaseException as error:
+            with suppress(sqlite3.Error):
+                self._db.rollback()
+            if not isinstance(error, sqlite3.Error):
+                raise
+            self.refuses_writes = True
+            refusal = WritesRefused(f"SQLite cannot write: {error}")
+            return [refusal if job.writes else self._read(job) for job in jobs]
+        return results
+
+    def _read(self, job: Job) -> Any:
+        try:
+            return self._attempt(job)
+        except sqlite3.Error as error:
+            return StoreUnavailable(f"SQLite cannot read: {error}")
+
+    def _attempt(self, job: Job) -> Any:
+        try:
+            return job.work(self._db)
+        except MixmeterError as error:
+            return error
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    db = None
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        db = sqlite3.connect(path, timeout=0.5, isolation_level=None, check_same_thread=False)
+        # The lock is then held until the process ends, however it ends.
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        (found,) = db.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            db.close()
+            raise NewerFormat(str(path), found)
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8000000; PRAGMA cache_size = -32000;"
+        )
+        schema = "" if found else (files("mixmeter.store") / "schema.sql").read_text()
+        db.executescript(f"BEGIN EXCLUSIVE; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+    except (OSError, sqlite3.Error) as error:
+        if db:
+            db.close()
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise StoreUnavailable(
+                f"another process is using {path.parent}. SQLite serves one process: "
+                "stop the other, choose another data folder, or use Redis"
+            ) from None
+        raise StoreUnavailable(f"cannot use {path}: {error}") from None
+    return db

@@ -1,0 +1,94 @@
+#!lua
+-- ARGV: the position seen and the values named below; then the keys, their records, and for each source
+-- its name and its next row before and after.
+local identity, token, rows, data, is_snapshot, period, max_keys, max_sources, source_idle, key_count =
+  unpack(ARGV, 3, 12)
+is_snapshot, period, key_count = is_snapshot == '1', tonumber(period), tonumber(key_count)
+local FIRST_KEY = 13
+local FIRST_RECORD = FIRST_KEY + key_count
+local FIRST_SOURCE = FIRST_RECORD + key_count
+
+local head = open()
+local snapshot, entries = unseen(head)
+local known, moved = {}, {}
+local function answer(verdict) return news(head, snapshot, entries, verdict, known, moved) end
+if identity ~= head.identity then return answer('') end
+local now = #ARGV >= FIRST_KEY and now_ms()
+
+-- Keys go into one hash for a period, which is then kept for another. So each lasts at least a period.
+local period_ends, kept_until
+if key_count > 0 then
+  local f = redis.call('HMGET', HEAD, 'period_ends', 'keys_until', 'old_keys_until')
+  period_ends, kept_until = tonumber(f[1]) or 0, {tonumber(f[2]) or 0, tonumber(f[3]) or 0}
+  for which, hash in ipairs({KEYS_NOW, KEYS_BEFORE}) do
+    if redis.call('EXISTS', hash) == 1 then
+      for i, record in ipairs(redis.call('HMGET', hash, unpack(ARGV, FIRST_KEY, FIRST_RECORD - 1))) do
+        if record then
+          known[#known + 1] = ARGV[FIRST_KEY + i - 1]
+          known[#known + 1] = record
+        end
+      end
+    elseif now < kept_until[which] then
+      fail('DAMAGED', 'its idempotency keys were evicted')
+    end
+  end
+end
+
+local new_sources = 0
+local source_count = #ARGV >= FIRST_SOURCE and check_sources()
+for i = FIRST_SOURCE, #ARGV, 3 do
+  local source = redis.call('HGET', SOURCES, ARGV[i])
+  if not source then new_sources = new_sources + 1 end
+  if row_of(source) ~= ARGV[i + 1] then
+    moved[#moved + 1] = ARGV[i]
+    moved[#moved + 1] = row_of(source)
+  end
+end
+
+if #known > 0 or #moved > 0 or (is_snapshot and (snapshot ~= '' or #entries > 0)) then return answer('') end
+if key_count > 0 and now < period_ends and redis.call('HLEN', KEYS_NOW) + key_count > tonumber(max_keys) then
+  return answer('keys')
+end
+if new_sources > 0 and source_count + new_sources > tonumber(max_sources) then
+  local sample = redis.call('HRANDFIELD', SOURCES, 1000, 'WITHVALUES')
+  for i = 1, #sample, 2 do
+    if now - (tonumber(string.match(sample[i + 1], '%d+$')) or 0) > tonumber(source_idle) then
+      source_count = source_count - redis.call('HDEL', SOURCES, sample[i])
+    end
+  end
+  redis.call('HSET', HEAD, 'sources', source_count)
+  if source_count + new_sources > tonumber(max_sources) then return answer('sources') end
+end
+
+if key_count > 0 then
+  local new_period = now >= period_ends
+  if new_period then
+    redis.call('UNLINK', KEYS_BEFORE)
+    if redis.call('EXISTS', KEYS_NOW) == 1 then redis.call('RENAME', KEYS_NOW, KEYS_BEFORE) end
+    redis.call('HSET', HEAD, 'period_ends', now + period,
+      'keys_until', now + 2 * period, 'old_keys_until', kept_until[1])
+  end
+  local fields = {}
+  for i = 0, key_count - 1 do
+    fields[2 * i + 1], fields[2 * i + 2] = ARGV[FIRST_KEY + i], ARGV[FIRST_RECORD + i]
+  end
+  redis.call('HSET', KEYS_NOW, unpack(fields))
+  -- A little late, so that on a busy stream UNLINK frees the hash first, without blocking Redis.
+  if new_period then redis.call('PEXPIREAT', KEYS_NOW, now + math.ceil(2.1 * period)) end
+end
+
+for i = FIRST_SOURCE, #ARGV, 3 do redis.call('HSET', SOURCES, ARGV[i], ARGV[i + 2] .. ' ' .. now) end
+if source_count then redis.call('HSET', HEAD, 'sources', redis.call('HLEN', SOURCES)) end
+
+head.entries, head.n = head.entries + 1, head.n + rows
+if is_snapshot then
+  head.snapshot_bytes, head.log_bytes = #data, 0
+  redis.call('HSET', HEAD, 'snapshot', data, 'base', head.entries)
+  redis.call('UNLINK', LOG)
+else
+  head.log_bytes = head.log_bytes + #data
+  redis.call('RPUSH', LOG, head.token .. data)
+end
+head.token = token
+redis.call('HSET', HEAD, 'token', token, 'entries', head.entries, 'n', head.n, 'log_bytes', head.log_bytes)
+return answer('applied')

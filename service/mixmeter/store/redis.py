@@ -1,0 +1,197 @@
+"""Streams in Redis or Valkey, 7.0 or later. The scripts in `lua/` make each call atomic."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from importlib.resources import files
+from itertools import chain
+from typing import Any
+
+from redis.exceptions import ResponseError
+
+from mixmeter.errors import MixmeterError
+from mixmeter.store.base import FORMAT, TOKEN_BYTES, Change, Listed, News, Origin, Policy, Position, new_token
+from mixmeter.store.connection import Connection, Script, unavailable
+from mixmeter.store.errors import DamagedStream, NewerFormat, StreamNotFound, TooManyStreams
+
+NAMES = "mixmeter:streams"
+"""A sorted set, for listing. In a Cluster it cannot change atomically with a stream, so a name is added
+after its stream and removed before it: a name without a stream then means that the stream was evicted."""
+
+_NOWHERE = Position(-1, b"")
+
+
+def _script(name: str) -> Script:
+    folder = files("mixmeter.store") / "lua"
+    shebang, body = (folder / f"{name}.lua").read_text().split("\n", 1)
+    shared = (folder / "stream.lua").read_text()
+    return Script(f"{shebang}\nlocal FORMAT, TOKEN_BYTES = {FORMAT}, {TOKEN_BYTES}\n{shared}\n{body}")
+
+
+CREATE, READ, APPEND, COMPACT, DELETE, NEXT_ROW = map(
+    _script, ("create", "read", "append", "compact", "delete", "next_row")
+)
+
+
+def keys_of(name: str) -> tuple[str, ...]:
+    """The braces are a hash tag: they keep a stream on one Cluster node."""
+    head = f"mixmeter:{{{name}}}"
+    return head, f"{head}:log", f"{head}:keys", f"{head}:old-keys", f"{head}:sources"
+
+
+class RedisStore:
+    def __init__(self, redis: Connection, policy: Policy) -> None:
+        self._redis = redis
+        self._max_streams = policy.max_streams
+        self._limits = (
+            round(policy.idempotency_seconds * 1000),
+            policy.max_keys,
+            policy.max_sources,
+            round(policy.source_seconds * 1000),
+        )
+
+    async def create(self, name: str, origin: Origin) -> bool:
+        is_listed, count = await asyncio.gather(self._refuse_if_lost(name), self._call("ZCARD", NAMES))
+        if count >= self._max_streams and not is_listed:
+            raise TooManyStreams(self._max_streams)
+        args = (new_token(), origin.info, origin.snapshot, origin.n, *chain(*origin.sources.items()))
+        created = await self._run(CREATE, name, *args, nbytes=len(origin.snapshot))
+        await self._relist(name, exists=True)
+        return bool(created)
+
+    async def read(self, name: str, seen: Position | None, *, sources: bool = False) -> News:
+        return _news(await self._run(READ, name, *(seen or _NOWHERE), int(sources)))
+
+    async def append(self, name: str, seen: Position, change: Change) -> News:
+        keys = change.keys
+        args = [*seen, change.identity, new_token(), change.rows, change.data, int(change.is_snapshot)]
+        args += (*self._limits, len(keys), *keys, *keys.values())
+        for source, rows in change.sources.items():
+            args += (source, *rows)
+        return _news(await self._run(APPEND, name, *args, nbytes=len(change.data)))
+
+    async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
+        await self._run(COMPACT, name, *at, snapshot, nbytes=len(snapshot))
+
+    async def delete(self, name: str) -> None:
+        was_listed = await self._call("ZREM", NAMES, name)
+        try:
+            had_keys = await self._run(DELETE, name)
+        finally:
+            await self._relist(name, exists=False)
+        if not was_listed and not had_keys:
+            raise StreamNotFound(name)
+
+    async def next_row(self, name: str, source: str) -> int:
+        return int(await self._run(NEXT_ROW, name, source))
+
+    async def page(self, prefix: str, after: str, limit: int) -> Sequence[Listed]:
+        first = f"({after}" if after and after >= prefix else f"[{prefix}"
+        names = await self._call("ZRANGEBYLEX", NAMES, first, b"(%b\xff" % prefix.encode(), "LIMIT", 0, limit)
+        return await asyncio.gather(*(self._listed(name.decode()) for name in names))
+
+    async def check(self) -> None:
+        # Redis refuses a script that may write, before running it, whenever it would refuse the write.
+        await _answer(self._redis.on_primaries("EVAL", "#!lua\nreturn 1", 0))
+
+    async def risks(self) -> list[str]:
+        infos = await _answer(self._redis.on_primaries("INFO"))
+        risks = []
+        if not all(info.get("aof_enabled") for info in infos):
+            risks.append("Redis has `appendonly no`: if it stops, acknowledged observations are lost")
+        elif await self._syncs_late():
+            risks.append(
+                "Redis lacks `appendfsync always`: a crash can lose the last acknowledged observations"
+            )
+        if any(info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction" for info in infos):
+            risks.append(
+                "Redis lacks `maxmemory-policy noeviction`: when it is full, it will destroy streams"
+            )
+        if any(info.get("connected_slaves") for info in infos):
+            risks.append("Redis replicates after it answers: a failover can lose acknowledged observations")
+        return risks
+
+    async def close(self) -> None:
+        await self._redis.close()
+
+    async def _syncs_late(self) -> bool:
+        try:
+            settings = await self._redis.on_primaries("CONFIG GET", "appendfsync")
+        except ResponseError:  # hosted services often forbid CONFIG
+            return False
+        return any(each.get("appendfsync") != "always" for each in settings)
+
+    async def _listed(self, name: str) -> Listed:
+        try:
+            found, n, info = await self._redis.call("HMGET", keys_of(name)[0], "format", "n", "info")
+            return Listed(name, int(n), info if int(found) <= FORMAT else None)
+        except (ResponseError, TypeError, ValueError):
+            return Listed(name, 0, None)
+
+    async def _relist(self, name: str, *, exists: bool) -> None:
+        """Make the names agree with the stream, even if another worker makes or deletes it meanwhile."""
+        while True:
+            await (self._call("ZADD", NAMES, 0, name) if exists else self._call("ZREM", NAMES, name))
+            if await self._exists(name) == exists:
+                return
+            exists = not exists
+
+    async def _refuse_if_lost(self, name: str) -> bool:
+        """Whether the name is listed. It is looked up twice, as a delete may be under way."""
+        is_listed = await self._is_listed(name)
+        if is_listed and not await self._exists(name) and await self._is_listed(name):
+            raise DamagedStream(name, "it was evicted")
+        return is_listed
+
+    async def _exists(self, name: str) -> bool:
+        return bool(await self._call("EXISTS", keys_of(name)[0]))
+
+    async def _is_listed(self, name: str) -> bool:
+        return await self._call("ZSCORE", NAMES, name) is not None
+
+    async def _call(self, verb: str, key: str, *args: Any) -> Any:
+        return await _answer(self._redis.call(verb, key, *args))
+
+    async def _run(self, script: Script, name: str, *args: Any, nbytes: int = 0) -> Any:
+        try:
+            return await self._redis.run(script, keys_of(name), *args, nbytes=nbytes)
+        except ResponseError as error:
+            refusal = _refusal(name, error)
+        if isinstance(refusal, StreamNotFound):
+            await self._refuse_if_lost(name)
+        raise refusal
+
+
+async def _answer(reply: Awaitable[Any]) -> Any:
+    try:
+        return await reply
+    except ResponseError as error:
+        raise unavailable(error) from None
+
+
+def _refusal(name: str, error: ResponseError) -> MixmeterError:
+    code, _, detail = str(error).partition(" script: ")[0].partition(" ")
+    match code:
+        case "MISSING":
+            return StreamNotFound(name)
+        case "NEWER":
+            return NewerFormat(f"stream {name!r}", detail)
+        case "DAMAGED":
+            return DamagedStream(name, detail)
+        case "WRONGTYPE":
+            return DamagedStream(name, "one of its keys was overwritten")
+    return unavailable(error)
+
+
+def _news(reply: list[Any]) -> News:
+    identity, count, token, n, snapshot_bytes, log_bytes, snapshot, entries, verdict, keys, sources = reply
+    entries = [entry[TOKEN_BYTES:] for entry in entries]
+    news = News(identity, Position(count, token), n, snapshot_bytes, log_bytes, snapshot or None, entries)
+    if verdict == b"applied":
+        news.applied = True
+    else:
+        news.full = verdict.decode()
+        news.keys = dict(zip(keys[::2], keys[1::2], strict=True))
+        news.sources = {
+            name.decode(): int(row) for name, row in zip(sources[::2], sources[1::2], strict=True)
+        }
+    return news

@@ -1,0 +1,248 @@
+"""Streams in a SQLite file: nothing to set up, for one process."""
+
+import time
+from collections.abc import Callable, Sequence, Sized
+from dataclasses import dataclass
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeVar
+
+from mixmeter.store.base import Change, Listed, News, Origin, Policy, Position, new_token
+from mixmeter.store.database import Database, Job
+from mixmeter.store.errors import DamagedStream, StreamNotFound, TooManyStreams
+
+T = TypeVar("T")
+
+FILE = "streams.sqlite3"
+
+
+@dataclass(slots=True)
+class Head:
+    """A row of `streams`."""
+
+    id: int
+    name: str
+    identity: bytes
+    token: bytes
+    n: int
+    entries: int
+    base: int
+    snapshot_bytes: int
+    log_bytes: int
+    period_ends: float
+    period_keys: int
+
+    @classmethod
+    def of(cls, db: Connection, name: str) -> "Head":
+        if row := db.execute("SELECT * FROM streams WHERE name = ?", (name,)).fetchone():
+            return cls(*row)
+        raise StreamNotFound(name)
+
+    def save(self, db: Connection) -> None:
+        db.execute(
+            "UPDATE streams"
+            " SET (token, n, entries, base, snapshot_bytes, log_bytes, period_ends, period_keys)"
+            " = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+            (
+                *(self.token, self.n, self.entries, self.base, self.snapshot_bytes, self.log_bytes),
+                *(self.period_ends, self.period_keys, self.id),
+            ),
+        )
+
+    def log_after(self, db: Connection, seen: Position | None) -> list[bytes] | None:
+        """None if the position is not in the log."""
+        if seen == (self.entries, self.token):
+            return []
+        if seen is None or not self.base <= seen.entries < self.entries:
+            return None
+        rows = self._log(db, seen.entries)
+        return [entry for _, entry in rows] if rows[0][0] == seen.token else None
+
+    def unseen(self, db: Connection, seen: Position | None) -> tuple[bytes | None, list[bytes]]:
+        if (entries := self.log_after(db, seen)) is not None:
+            return None, entries
+        state = db.execute(
+            "SELECT CAST(snapshot AS BLOB) FROM states WHERE stream = ?", (self.id,)
+        ).fetchone()
+        if not state:
+            raise DamagedStream(self.name, "its snapshot is missing")
+        return state[0], [entry for _, entry in self._log(db, self.base)]
+
+    def news(self, snapshot: bytes | None, entries: list[bytes]) -> News:
+        position = Position(self.entries, self.token)
+        return News(self.identity, position, self.n, self.snapshot_bytes, self.log_bytes, snapshot, entries)
+
+    def keep_snapshot(self, db: Connection, snapshot: bytes, base: int, log_bytes: int) -> None:
+        self.base, self.snapshot_bytes, self.log_bytes = base, len(snapshot), log_bytes
+        db.execute("UPDATE states SET snapshot = ? WHERE stream = ?", (snapshot, self.id))
+        db.execute("DELETE FROM log WHERE stream = ? AND number <= ?", (self.id, base))
+
+    def next_row(self, db: Connection, source: str) -> int | None:
+        row = db.execute("SELECT next_row FROM sources WHERE stream = ? AND source = ?", (self.id, source))
+        return next((next_row for (next_row,) in row), None)
+
+    def _log(self, db: Connection, after: int) -> list[tuple[bytes, bytes]]:
+        rows = db.execute(
+            "SELECT token_before, CAST(entry AS BLOB) FROM log"
+            " WHERE stream = ? AND number > ? ORDER BY number",
+            (self.id, after),
+        ).fetchall()
+        if len(rows) != self.entries - after:
+            raise DamagedStream(self.name, "part of its log is missing")
+        return rows
+
+
+class SqliteStore:
+    def __init__(self, folder: Path, policy: Policy, clock: Callable[[], float] = time.time) -> None:
+        self._database = Database(folder / FILE, policy.timeout)
+        self._policy = policy
+        self._clock = clock
+
+    async def create(self, name: str, origin: Origin) -> bool:
+        def work(db: Connection) -> bool:
+            if db.execute("SELECT 1 FROM streams WHERE name = ?", (name,)).fetchone():
+                return False
+            # Counting reads a whole index, so it waits until enough ids have been given out to matter.
+            limit = self._policy.max_streams
+            (last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM streams").fetchone()
+            if last_id >= limit and db.execute("SELECT count(*) FROM streams").fetchone()[0] >= limit:
+                raise TooManyStreams(limit)
+            token = new_token()
+            stream = db.execute(
+                "INSERT INTO streams (name, identity, token, n, snapshot_bytes) VALUES (?, ?, ?, ?, ?)",
+                (name, token, token, origin.n, len(origin.snapshot)),
+            ).lastrowid
+            db.execute("INSERT INTO states VALUES (?, ?, ?)", (stream, origin.info, origin.snapshot))
+            rows = [(stream, source, row, self._clock()) for source, row in origin.sources.items()]
+            db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", rows)
+            return True
+
+        return await self._do(work, writes=True, nbytes=len(origin.snapshot))
+
+    async def read(self, name: str, seen: Position | None, *, sources: bool = False) -> News:
+        def work(db: Connection) -> News:
+            head = Head.of(db, name)
+            news = head.news(*head.unseen(db, seen))
+            if sources:
+                news.sources = dict(
+                    db.execute("SELECT source, next_row FROM sources WHERE stream = ?", (head.id,))
+                )
+            return news
+
+        return await self._do(work)
+
+    async def append(self, name: str, seen: Position, change: Change) -> News:
+        return await self._do(
+            lambda db: self._append(db, name, seen, change), writes=True, nbytes=len(change.data)
+        )
+
+    async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
+        def work(db: Connection) -> None:
+            head = Head.of(db, name)
+            if at.entries > head.base and (rest := head.log_after(db, at)) is not None:
+                head.keep_snapshot(db, snapshot, at.entries, sum(map(len, rest)))
+                head.save(db)
+
+        await self._do(work, writes=True, nbytes=len(snapshot))
+
+    async def delete(self, name: str) -> None:
+        await self._do(
+            lambda db: db.execute("DELETE FROM streams WHERE id = ?", (Head.of(db, name).id,)).rowcount,
+            writes=True,
+        )
+
+    async def next_row(self, name: str, source: str) -> int:
+        return await self._do(lambda db: Head.of(db, name).next_row(db, source) or 0)
+
+    async def page(self, prefix: str, after: str, limit: int) -> Sequence[Listed]:
+        query = (
+            "SELECT name, n, CAST(info AS BLOB) FROM streams LEFT JOIN states ON stream = id"
+            " WHERE name >= max(:prefix, :after) AND name != :after AND name < :prefix || char(1114111)"
+            " ORDER BY name LIMIT :limit"
+        )
+        values = {"prefix": prefix, "after": after, "limit": limit}
+        return await self._do(lambda db: [Listed(*row) for row in db.execute(query, values)])
+
+    async def check(self) -> None:
+        def write_and_take_back(db: Connection) -> None:
+            db.execute("INSERT INTO probe VALUES (zeroblob(262144))")
+            db.execute("DELETE FROM probe")
+
+        if self._database.refuses_writes:
+            await self._do(write_and_take_back, writes=True)
+            self._database.refuses_writes = False
+        else:
+            await self._do(lambda _: None)
+
+    async def risks(self) -> list[str]:
+        return []
+
+    async def close(self) -> None:
+        await self._database.close()
+
+    async def _do(self, work: Callable[[Connection], T], *, writes: bool = False, nbytes: int = 0) -> T:
+        result: T = await self._database.submit(Job(work, writes, nbytes))
+        return result
+
+    def _append(self, db: Connection, name: str, seen: Position, change: Change) -> News:
+        head, now = Head.of(db, name), self._clock()
+        snapshot, entries = head.unseen(db, seen)
+        refusal = head.news(snapshot, entries)
+        if change.identity != head.identity:
+            return refusal
+        if change.keys:
+            marks = _marks(change.keys, "?")
+            query = f"SELECT key, record FROM keys WHERE stream = ? AND expires > ? AND key IN ({marks})"
+            refusal.keys = dict(db.execute(query, (head.id, now, *change.keys)))
+        rows = {source: head.next_row(db, source) for source in change.sources}
+        refusal.sources = {s: row or 0 for s, row in rows.items() if (row or 0) != change.sources[s][0]}
+        if refusal.keys or refusal.sources or (change.is_snapshot and seen != refusal.position):
+            return refusal
+        if now >= head.period_ends:
+            head.period_ends, head.period_keys = now + self._policy.idempotency_seconds, 0
+        head.period_keys += len(change.keys)
+        if change.keys and head.period_keys > self._policy.max_keys:
+            refusal.full = "keys"
+        elif not self._make_room(db, head, sum(row is None for row in rows.values()), now):
+            refusal.full = "sources"
+        if refusal.full:
+            return refusal
+
+        self._mark(db, head, change, now)
+        head.entries += 1
+        if change.is_snapshot:
+            head.keep_snapshot(db, change.data, head.entries, 0)
+        else:
+            db.execute(
+                "INSERT INTO log VALUES (?, ?, ?, ?)", (head.id, head.entries, head.token, change.data)
+            )
+            head.log_bytes += len(change.data)
+        head.token, head.n = new_token(), head.n + change.rows
+        head.save(db)
+        news = head.news(snapshot, entries)
+        news.applied = True
+        return news
+
+    def _make_room(self, db: Connection, head: Head, new_sources: int, now: float) -> bool:
+        if not new_sources:
+            return True
+        (count,) = db.execute("SELECT count(*) FROM sources WHERE stream = ?", (head.id,)).fetchone()
+        if count + new_sources > self._policy.max_sources:
+            idle = (head.id, now - self._policy.source_seconds)
+            count -= db.execute("DELETE FROM sources WHERE stream = ? AND last_use < ?", idle).rowcount
+        return bool(count + new_sources <= self._policy.max_sources)
+
+    def _mark(self, db: Connection, head: Head, change: Change, now: float) -> None:
+        if keys := change.keys:
+            # Rows are in order of arrival. Looking at twice as many as are added keeps up with expiry.
+            oldest = "SELECT rowid FROM keys ORDER BY rowid LIMIT ?"
+            db.execute(f"DELETE FROM keys WHERE rowid IN ({oldest}) AND expires <= ?", (2 * len(keys), now))
+            expires = now + self._policy.idempotency_seconds
+            values = [value for key, record in keys.items() for value in (head.id, key, record, expires)]
+            db.execute(f"REPLACE INTO keys VALUES {_marks(keys, '(?, ?, ?, ?)')}", values)
+        for source, (_, row) in change.sources.items():
+            db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (head.id, source, row, now))
+
+
+def _marks(items: Sized, mark: str) -> str:
+    return ", ".join([mark] * len(items))

@@ -1,0 +1,43 @@
+"""What the tests of stores and of the runtime share."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from mixmeter.store import StoreUnavailable, open_store
+from mixmeter.store.base import Change, Origin
+
+PATIENT = 30
+"""A timeout that a busy test machine does not reach."""
+
+
+@asynccontextmanager
+async def opened(**options):
+    store = open_store(**{"timeout": PATIENT} | options)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+async def made(store, name="s", **origin):
+    """Create a stream, and return where it stands."""
+    assert await store.create(name, Origin(b"info", b"snapshot", **origin))
+    return await store.read(name, None)
+
+
+async def add(store, news, data=b"entry", name="s", rows=1, **change):
+    """Append from where `news` stands."""
+    return await store.append(name, news.position, Change(news.identity, rows, data, **change))
+
+
+async def recovered(attempt, seconds=60):
+    """The result of `attempt`, once the store is back."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await attempt()
+        except StoreUnavailable:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.02)
