@@ -1,0 +1,10 @@
+"""The one reader of users' files and bulk bodies: CSV, TSV, JSON Lines, Parquet and Excel.
+
+A table gives the same observations however it was saved, or an error that names the line and the fix.
+"""
+
+from mixmeter.tables.files import File
+from mixmeter.tables.reading import Observations, Reader, read_body, read_labelled, read_sample
+from mixmeter.tables.table import Table
+
+__all__ = ["File", "Observations", "Reader", "Table", "read_body", "read_labelled", "read_sample"]

@@ -1,0 +1,157 @@
+"""Which columns hold the observations. Where two readings are possible, neither is taken."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from mixmeter.errors import InvalidInput
+from mixmeter.models.base import Model
+from mixmeter.tables.cells import FALSE, TRUE
+from mixmeter.tables.header import Hints, is_numeric
+from mixmeter.tables.table import Table, plain, quote, quote_all
+
+_NOT_OBSERVATIONS = frozenset(("label", "", "unnamed: 0", "__index_level_0__"))
+"""True classes kept beside the scores, and the row numbers that pandas and R write."""
+_COUNTS = frozenset(("count", "counts", "frequency", "freq"))
+_GROUPS = frozenset(("midpoint", "midpoints", "mid", "mids", "value", "values", "x"))
+
+
+def named(table: Table, name: str) -> int:
+    names = table.heading.names
+    found = [i for i, each in enumerate(names) if each == name]
+    found = found or [i for i, each in enumerate(names) if plain(each) == plain(name)]
+    if len(found) > 1:
+        raise InvalidInput(f"{len(found)} columns are named {quote(name)}: rename all but one")
+    if not found:
+        have = "the columns are" if table.heading.given else "there is no header, so the columns are"
+        raise InvalidInput(f"there is no column {quote(name)}: {have} {quote_all(names)}")
+    return found[0]
+
+
+def all_named(table: Table, names: Sequence[str]) -> list[int]:
+    columns = [named(table, name) for name in names]
+    if len(set(columns)) < len(columns):
+        raise InvalidInput(f"a column is given twice in {quote_all(names)}")
+    return columns
+
+
+def for_model(table: Table, model: Model, asked: Sequence[str], hints: Hints, time: int | None) -> list[int]:
+    shape = model.shape
+    others = [index for index in range(len(table.heading.names)) if index != time]
+    if asked:
+        columns = all_named(table, asked)
+        if len(columns) in shape.widths or (len(columns) == 1 and table.is_nested(columns[0])):
+            return columns
+        raise InvalidInput(f"the model takes {_wanted(model)}, not {len(columns)}")
+    if shape.by_class and (columns := by_class(table, model.names, others)):
+        return columns
+    if shape.kind == "number":
+        columns = numeric(table, others)
+    else:
+        is_wanted = hints.is_observation if shape.kind == "text" else lambda cell: plain(cell) in TRUE + FALSE
+        columns = [
+            i for i in others if 2 * sum(map(is_wanted, table.sample(i))) > len(table.sample(i))
+        ] or others
+    if len(columns) == 1 and (1 in shape.widths or table.is_nested(columns[0])):
+        _check_score_class(table.heading.names[columns[0]], model)
+        return columns
+    if len(columns) in shape.widths and not (shape.by_class and table.heading.given):
+        return columns
+    raise _unclear(table, columns, _wanted(model))
+
+
+def for_calibration(table: Table, classes: Sequence[str], asked: Sequence[str], label: int) -> list[int]:
+    """One score, or one per class."""
+    others = [index for index in range(len(table.heading.names)) if index != label]
+    if columns := all_named(table, asked) or by_class(table, classes, others):
+        return columns
+    columns = numeric(table, others)
+    if len(columns) == 1 or (len(columns) == len(classes) and not table.heading.given):
+        return columns
+    raise _unclear(table, columns, f"one score, or one column per class in the order {quote_all(classes)}")
+
+
+def for_fit(table: Table, asked: Sequence[str], count_column: str | None) -> tuple[list[int], int | None]:
+    """The values, and the counts if the data are grouped."""
+    names = table.heading.names
+    count = None if count_column is None else named(table, count_column)
+    chosen = all_named(table, asked)
+    columns = numeric(table, [index for index in range(len(names)) if index != count])
+    if count is None and len(columns) == 2:
+        for value, other in (columns, reversed(columns)):
+            is_groups = (
+                _ascends(table, value) if chosen == [value] else not chosen and plain(names[value]) in _GROUPS
+            )
+            if plain(names[other]) in _COUNTS and is_groups:
+                return [value], other
+    if not chosen and len(columns) != 1:
+        raise _unclear(table, columns, "one column, and for grouped data --count-column")
+    return chosen or columns, count
+
+
+def by_class(table: Table, classes: Sequence[str], among: Sequence[int]) -> list[int]:
+    """The columns named for the classes, bare or all in one pattern: `p0`, `prob_ham`, `P(spam)`."""
+    names = [table.heading.names[index] for index in among]
+    if not table.heading.given:
+        return []
+    if set(classes) <= set(names):
+        return all_named(table, classes)
+    have, words = set(map(plain, names)), [plain(name) for name in classes]
+    patterns = {
+        (name[:at], name[at + len(words[0]) :])
+        for name in have
+        for at in range(min(len(name), 200))
+        if name.startswith(words[0], at)
+    }
+    sets = sorted([before + word + after for word in words] for before, after in patterns)
+    sets = [words] if words in sets and set(words) <= have else [each for each in sets if set(each) <= have]
+    if len(sets) > 1:
+        raise InvalidInput(
+            f"both {quote_all(sets[0])} and {quote_all(sets[1])} name the classes: choose with --column"
+        )
+    return all_named(table, sets[0]) if sets else []
+
+
+def numeric(table: Table, among: Sequence[int]) -> list[int]:
+    """The columns that could be meant to hold numbers. A spoilt one counts, lest another is taken for it."""
+
+    def could_be(index: int) -> bool:
+        sample = table.sample(index)
+        if not sample:
+            return table.heading.given and bool(table.heading.names[index])
+        return table.is_nested(index) or 2 * sum(map(is_numeric, sample)) >= len(sample)
+
+    columns = [index for index in among if could_be(index)]
+    meant = [index for index in columns if plain(table.heading.names[index]) not in _NOT_OBSERVATIONS]
+    return meant or (list(among) if len(among) == 1 else [])
+
+
+def _ascends(table: Table, column: int) -> bool:
+    return all(a < b for a, b in pairwise(table.read([column], "number")))
+
+
+def _check_score_class(name: str, model: Model) -> None:
+    """A lone column named for one class must not be read as the probability of the other."""
+    if (scored := getattr(model, "score_class", None)) is not None:
+        mentioned = [each for each in model.names if plain(each) in plain(name)]
+        if mentioned and scored not in mentioned:
+            raise InvalidInput(
+                f"the column {quote(name)} seems to be about {quote(mentioned[0])}, but one number is the "
+                f"probability of {quote(scored)}: if it is that, choose it with --column"
+            )
+
+
+def _wanted(model: Model) -> str:
+    shape = model.shape
+    per_class = f"one column per class, in the order {quote_all(model.names)}"
+    return " or ".join(
+        "one column" if width == 1 else per_class if shape.by_class else f"{width} columns"
+        for width in shape.widths
+    )
+
+
+def _unclear(table: Table, columns: Sequence[int], wanted: str) -> InvalidInput:
+    names = [table.heading.names[index] for index in columns] or table.heading.names
+    message = f"cannot tell which of the columns {quote_all(names)} to read: with --column, choose {wanted}"
+    if not table.heading.given:
+        message += ". There is no header: add one if numbers have a decimal comma"
+    return InvalidInput(message)

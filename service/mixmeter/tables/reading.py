@@ -1,0 +1,179 @@
+"""What callers want from a table: observations for a model, a sample to fit, or labelled scores."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+from unicodedata import normalize
+
+import numpy as np
+
+from mixmeter.arrays import Ints
+from mixmeter.errors import InvalidInput, InvalidObservation
+from mixmeter.models.base import Model, Values
+from mixmeter.tables import columns as choose
+from mixmeter.tables.cells import FALSE, TRUE
+from mixmeter.tables.files import BLOCK_BYTES, File, Format, read_text
+from mixmeter.tables.header import Hints
+from mixmeter.tables.table import Table, plain, quote
+
+_NO_LABEL = frozenset(("N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"))
+
+
+@dataclass(frozen=True)
+class Observations:
+    values: Values
+    lines: Ints
+    unit: str = "line"
+    times: Values | None = None
+    """In Unix seconds."""
+    counts: Values | None = None
+    """Of grouped data."""
+    labels: list[str] | None = None
+    classes: list[str] | None = None
+    """Of a labelled sample, in the order of the columns."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def locate(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    @contextmanager
+    def located(self) -> Iterator[Self]:
+        """Within this, an error about a row names its line instead."""
+        try:
+            yield self
+        except InvalidObservation as error:
+            raise InvalidInput(f"{self.locate(error.row)}: {error.cause}") from None
+
+
+class Reader:
+    """Reads a model's observations from one file's tables. The first table settles the columns."""
+
+    def __init__(self, model: Model, columns: Sequence[str] = (), time_column: str | None = None) -> None:
+        self._model = model
+        self._asked = columns
+        self._time_column = time_column
+        self.hints = Hints(
+            [*columns, *filter(None, [time_column])],
+            model.names if model.shape.by_class else (),
+            self._is_word,
+        )
+        self._columns: list[int] = []
+
+    def tables(self, file: File) -> Iterator[Table]:
+        return filter(len, file.tables(self.hints))
+
+    def columns(self, table: Table) -> list[int]:
+        if not self._columns:
+            self._columns = choose.for_model(table, self._model, self._asked, self.hints, self._time(table))
+        return self._columns
+
+    def read(self, table: Table) -> Observations:
+        values = table.read(self.columns(table), self._model.shape.kind)
+        time = self._time(table)
+        return Observations(
+            values, table.lines, table.unit, None if time is None else table.read([time], "time")
+        )
+
+    def _time(self, table: Table) -> int | None:
+        return table.time_column if self._time_column is None else choose.named(table, self._time_column)
+
+    def _is_word(self, cell: str) -> bool:
+        if self._model.shape.kind != "text":
+            return (
+                self._model.shape.kind == "boolean" and len(cell.strip()) > 1 and plain(cell) in TRUE + FALSE
+            )
+        try:
+            self._model.read([cell.strip()])
+        except InvalidObservation:
+            return False
+        return True
+
+
+def read_body(
+    data: bytes, format: Format, model: Model, columns: Sequence[str] = (), time_column: str | None = None
+) -> Observations:
+    """All the observations in a request's body."""
+    reader = Reader(model, columns, time_column)
+    chunks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+    parts = [reader.read(table) for table in _some(read_text(chunks, format, reader.hints))]
+    times = [part.times for part in parts if part.times is not None]
+    if 0 < len(times) < len(parts):
+        raise InvalidInput(f"{parts[0].locate(0)}: 'time' is missing, though other lines have it")
+    lines = np.concatenate([part.lines for part in parts])
+    return Observations(_join(part.values for part in parts), lines, times=_join(times) if times else None)
+
+
+def read_sample(file: File, columns: Sequence[str] = (), count_column: str | None = None) -> Observations:
+    """The numbers to fit a mixture to, with their counts if they are grouped."""
+    tables = list(_some(file.tables(Hints([*columns, *filter(None, [count_column])]))))
+    chosen, count = choose.for_fit(tables[0], columns, count_column)
+    counts = None if count is None else _join(table.read([count], "number") for table in tables)
+    return _gather(tables, chosen, counts=counts)
+
+
+def read_labelled(
+    file: File, label_column: str, columns: Sequence[str] = (), classes: Sequence[str] = ()
+) -> Observations:
+    """A classifier's scores with each row's true class. Classes are in sorted order unless given."""
+    tables = list(_some(file.tables(Hints([label_column, *columns]))))
+    label = choose.named(tables[0], label_column)
+    labels = _labels(tables, label)
+    found = sorted(
+        set(labels),
+        key=lambda name: (0, int(name), "") if re.fullmatch(r"-?[0-9]{1,18}", name) else (1, 0, name),
+    )
+    chosen = choose.for_calibration(tables[0], classes or found, columns, label)
+    if (
+        columns
+        and not classes
+        and sorted(order := choose.by_class(tables[0], found, chosen)) == sorted(chosen)
+    ):
+        found = [found[order.index(column)] for column in chosen]
+    return _gather(tables, chosen, labels=labels, classes=list(classes or found))
+
+
+def _labels(tables: Sequence[Table], column: int) -> list[str]:
+    """Any spelling would become a class of its own, so near misses and missing labels are refused."""
+    labels: list[str] = []
+    spellings: dict[str, str] = {}
+    for table in tables:
+        cells = [cell if isinstance(cell, str) else json.dumps(cell) for cell in table.read([column], "text")]
+        tidy = {
+            cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", normalize("NFC", cell)) for cell in dict.fromkeys(cells)
+        }
+        for cell, label in tidy.items():
+            if cell in _NO_LABEL:
+                raise table.fault(
+                    cells.index(cell), column, "the label is missing: fill it in, or remove the row"
+                )
+            if (usual := spellings.setdefault(plain(label).rstrip("."), label)) != label:
+                raise table.fault(
+                    cells.index(cell),
+                    column,
+                    f"{quote(label)} is {quote(usual)} elsewhere: spell each label one way",
+                )
+        labels += map(tidy.__getitem__, cells)
+    return labels
+
+
+def _some(tables: Iterable[Table]) -> Iterator[Table]:
+    filled = filter(len, tables)
+    if (first := next(filled, None)) is None:
+        raise InvalidInput("there are no rows of data")
+    return chain([first], filled)
+
+
+def _gather(tables: Sequence[Table], columns: Sequence[int], **members: Any) -> Observations:
+    values = _join(table.read(columns, "number") for table in tables)
+    return Observations(values, np.concatenate([table.lines for table in tables]), tables[0].unit, **members)
+
+
+def _join(parts: Iterable[Values]) -> Values:
+    pieces = list(parts)
+    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain.from_iterable(pieces))
