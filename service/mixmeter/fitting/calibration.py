@@ -1,0 +1,149 @@
+"""From a classifier's scores on a labelled sample to a `calibrated` model."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+from scipy.optimize import linear_sum_assignment
+
+from mixmeter.arrays import Floats, Ints
+from mixmeter.errors import InvalidInput, InvalidObservation
+from mixmeter.fitting.calibration_map import fit_map
+from mixmeter.fitting.calibration_sample import choose_edges, keep_rows
+from mixmeter.models.base import MAX_CLASSES, Classes, Values
+from mixmeter.models.calibrated import Scores, cells_of, flatten, inputs_of, parse_scores, shown_score
+from mixmeter.models.observations import as_rows, is_bare, kind_of, probabilities
+from mixmeter.schema import Strict, parse
+from mixmeter_client.results import Calibration, Notice
+
+FEW_ROWS = 30
+LARGEST_SCORE = 1e290
+
+
+class CalibrationRequest(Strict):
+    """A classifier's output on rows that it was not trained on, and each row's true class."""
+
+    classes: Classes | None = None
+    """In the order of each row's scores. By default the labels, sorted as scikit-learn sorts them."""
+    values: list[Any]
+    """For each row, one score per class or a single score. Probabilities, or on any scale."""
+    labels: list[Any]
+
+
+_CLASSES: TypeAdapter[list[str]] = TypeAdapter(Classes)
+
+
+def run_calibration(request: CalibrationRequest) -> Calibration:
+    return calibrate(request.values, request.labels, request.classes)
+
+
+def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) -> Calibration:
+    """Make a model of a classifier from its `values` on a sample with known `labels`.
+
+    The sample's own class shares do not matter. The same sample always gives the same model.
+    """
+    values, labels = as_rows(values), as_rows(labels, "labels")
+    if len(values) != len(labels):
+        raise InvalidInput(f"there are {len(values):,} values but {len(labels):,} labels")
+    names, indexes = _number_labels(labels, classes)
+    scores, given = _recognise(values, names)
+    inputs = inputs_of(given, scores)
+    if (inputs == inputs[0]).all():
+        raise InvalidInput("every row has the same scores, so they cannot tell the classes apart")
+
+    rng = np.random.default_rng(0)
+    knots, curves, logs, left_out, _ = fit_map(inputs, indexes, len(names), scores.startswith("probabilit"))
+    logs = logs + left_out
+    score_map = {
+        "knots": knots.tolist(),
+        "curves": [{"input": c, "output": k, "values": v.round(4).tolist()} for (c, k), v in curves.items()],
+    }
+    edges = choose_edges(shown_score(given, scores), indexes, len(names))
+    cells = cells_of(given, scores, *flatten(edges))
+    cell_count = sum(len(cuts) + 1 for cuts in edges)
+    sample = [
+        keep_rows(logs[own], rng) | {"cell_counts": np.bincount(cells[own], minlength=cell_count).tolist()}
+        for own in (indexes == k for k in range(len(names)))
+    ]
+    model = {"type": "calibrated", "version": 1, "classes": names, "scores": scores}
+    return Calibration(
+        model | {"map": score_map, "edges": edges, "sample": sample}, _warnings(given, indexes, names)
+    )
+
+
+def _number_labels(labels: Values, classes: Sequence[Any] | None) -> tuple[list[str], Ints]:
+    """The classes' names, and each row's class as an index into them."""
+    given = _as_names(labels, "labels")
+    if classes is None:
+        found = set(given)
+        if not 2 <= len(found) <= MAX_CLASSES:
+            raise InvalidInput(f"labels: expected 2 to {MAX_CLASSES} different classes, got {len(found):,}")
+        whole = all(name.removeprefix("-").isdecimal() and len(name) < 20 for name in found)
+        classes = sorted(sorted(found), key=int) if whole else sorted(found)
+    try:
+        names = parse(_CLASSES, _as_names(as_rows(classes, "classes"), "classes"))
+    except InvalidObservation:
+        raise
+    except InvalidInput as error:
+        raise InvalidInput(f"classes: {error}") from None
+    position = {name: k for k, name in enumerate(names)}
+    indexes = np.array([position.get(name, -1) for name in given], np.int64)
+    if (indexes < 0).any():
+        row = int(indexes.argmin())
+        raise InvalidObservation(row, f"{given[row][:40]!r} is not one of the classes", "labels")
+    if not (counts := np.bincount(indexes, minlength=len(names))).all():
+        raise InvalidInput(f"the class {names[counts.argmin()]!r} has no rows in the calibration sample")
+    return names, indexes
+
+
+def _as_names(labels: Values, field: str) -> list[str]:
+    names = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+    for row, label in enumerate(names):
+        if isinstance(label, bool | np.bool_):
+            names[row] = "true" if label else "false"
+        elif isinstance(label, str) and label:
+            names[row] = str(label)
+        elif isinstance(label, int | Real) and abs(label) <= 2**63 and label % 1 == 0:
+            names[row] = str(int(label))
+        else:
+            raise InvalidObservation(
+                row, f"expected a class's name or a whole number, got {kind_of(label)}", field
+            )
+    return names
+
+
+def _recognise(values: Values, names: list[str]) -> tuple[Scores, Floats]:
+    """What kind of scores these are, and their checked rows."""
+    bare = is_bare(values)
+    given = parse_scores(values, "score" if bare else "scores", names)
+    if (huge := np.flatnonzero(np.abs(given).max(axis=1) > LARGEST_SCORE)).size:
+        raise InvalidObservation(int(huge[0]), "the number is too large")
+    if bare:
+        return ("probability" if given.min() >= 0 and given.max() <= 1 else "score"), given
+    try:
+        return "probabilities", probabilities(given, names)
+    except InvalidObservation:
+        if (np.abs(given.sum(axis=1) - 1) < 0.01).mean() > 0.95 and given.min() >= 0:
+            raise  # probabilities with a few broken rows, rather than scores on another scale
+        return "scores", given
+
+
+def _warnings(given: Floats, labels: Ints, names: list[str]) -> list[Notice]:
+    warnings = []
+    counts = np.bincount(labels)
+    if few := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if count < FEW_ROWS]:
+        message = f"Few labelled rows for {', '.join(few)}. Intervals will stay wide however long the stream."
+        warnings.append(Notice("small_sample", message))
+    if given.shape[1] > 1:
+        confusion = np.zeros((len(names), len(names)))
+        np.add.at(confusion, (labels, given.argmax(axis=1)), 1 / counts[labels])
+        rows, columns = linear_sum_assignment(confusion, maximize=True)
+        if confusion[rows, columns].sum() - confusion.trace() > 0.8:
+            order = [names[k] for k in np.argsort(columns)]
+            message = (
+                f"The scores fit the labels far better in the order {order}. Check the order of classes."
+            )
+            warnings.append(Notice("class_order", message))
+    return warnings

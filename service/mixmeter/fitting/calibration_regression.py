@@ -1,0 +1,132 @@
+"""Multinomial logistic regression that chooses its own penalties.
+
+Coefficients come in groups, each with a normal prior whose variance is set by the marginal likelihood
+(Laplace's approximation). A group that the labels do not support shrinks away, so nothing needs tuning.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from mixmeter.arrays import Floats, Ints
+
+VARIANCES = np.geomspace(1e-4, 30, 23)
+"""The prior variances that a group may have, all equally likely."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """Class k's logit is `offsets[:, k] + features[k] @ coefficients[columns[k]]`."""
+
+    offsets: Floats
+    features: list[Floats]
+    columns: list[Ints]
+    groups: Ints
+    """Each coefficient's group."""
+
+    def logits(self, coefficients: Floats) -> Floats:
+        parts = [x @ coefficients[own] for x, own in zip(self.features, self.columns, strict=True)]
+        return self.offsets + np.column_stack(parts)
+
+    def spread(self, per_class: Floats) -> Floats:
+        """Each row's features, summed over the classes with these weights."""
+        total = np.zeros((len(self.groups), len(per_class)))
+        for k, (x, own) in enumerate(zip(self.features, self.columns, strict=True)):
+            total[own] += x.T * per_class[:, k]
+        return total.T
+
+    def slope(self, residuals: Floats) -> Floats:
+        total = np.zeros(len(self.groups))
+        for k, (x, own) in enumerate(zip(self.features, self.columns, strict=True)):
+            total[own] += residuals[:, k] @ x
+        return total
+
+    def information(self, fitted: Floats) -> Floats:
+        mean = self.spread(fitted)
+        total: Floats = -(mean.T @ mean)
+        for k, (x, own) in enumerate(zip(self.features, self.columns, strict=True)):
+            total[np.ix_(own, own)] += (x.T * fitted[:, k]) @ x
+        return total
+
+
+class Regression(NamedTuple):
+    coefficients: Floats
+    left_out: Floats
+    """How each row's logits would differ had the row been left out of the fit."""
+    variances: Floats
+
+
+def regress(design: Design, labels: Ints, start: Floats) -> Regression:
+    targets = np.eye(design.offsets.shape[1])[labels]
+    variances = np.full(design.groups.max() + 1, 0.1)
+    coefficients = start
+    for _ in range(40):
+        fitted = softmax(design.logits(coefficients), axis=1)
+        information, slope = design.information(fitted), design.slope(targets - fitted)
+        precisions = 1 / variances[design.groups]
+        covariance = np.linalg.inv(information + np.diag(precisions))
+        step = covariance @ (slope - precisions * coefficients)
+        gain = step @ (slope - precisions * coefficients)
+        if gain < len(step) / 4:  # near enough to the maximum for Laplace's approximation
+            before = variances.copy()
+            covariance = _choose_variances(
+                covariance, slope + information @ coefficients, design.groups, variances
+            )
+            precisions = 1 / variances[design.groups]
+            step = covariance @ (slope - precisions * coefficients)
+            gain = step @ (slope - precisions * coefficients)
+        coefficients = _descend(design, labels, precisions, coefficients, step)
+        if gain < 0.01 + len(step) / 2000:
+            break
+    fitted = softmax(design.logits(coefficients), axis=1)
+    return Regression(coefficients, _left_out(design, targets, fitted, covariance), variances)
+
+
+def _descend(design: Design, labels: Ints, precisions: Floats, start: Floats, step: Floats) -> Floats:
+    def loss(coefficients: Floats) -> float:
+        logs = log_softmax(design.logits(coefficients), axis=1)
+        return float(precisions @ coefficients**2 / 2 - logs[np.arange(len(labels)), labels].sum())
+
+    before = loss(start)
+    for halvings in range(30):
+        if loss(moved := start + step / 2**halvings) <= before:
+            return moved
+    return start
+
+
+def _choose_variances(covariance: Floats, pull: Floats, groups: Ints, variances: Floats) -> Floats:
+    """Update `variances` one group at a time, and return the coefficients' new covariance.
+
+    Each takes the value that shrinks as much as the average over its posterior does, which is steadier
+    than the most likely value when the group is small.
+    """
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        spreads, axes = np.linalg.eigh(covariance[np.ix_(own, own)])
+        # What the data alone say of the group, along axes on which it says independent things.
+        known = np.maximum(1 / spreads - 1 / variances[group], 1e-9)
+        seen = axes.T @ (covariance[own] @ pull) / spreads
+        totals = known + 1 / VARIANCES[:, None]
+        chances = softmax((seen**2 / totals - np.log(totals * VARIANCES[:, None])).sum(axis=1) / 2)
+        freedom = (known / totals).sum(axis=1)
+        chosen = np.exp(np.interp(chances @ freedom, freedom, np.log(VARIANCES)))
+        change = 1 / chosen - 1 / variances[group]
+        reach = covariance[:, own] @ axes
+        covariance = covariance - (reach * (change / (1 + change * spreads))) @ reach.T
+        variances[group] = chosen
+    return covariance
+
+
+def _left_out(design: Design, targets: Floats, fitted: Floats, covariance: Floats) -> Floats:
+    """One Newton step away from each row, taken along its own pull: exact to that order for two classes."""
+    residuals = targets - fitted
+    moves = design.spread(residuals) @ covariance
+    shifts = np.column_stack(
+        [(x * moves[:, own]).sum(axis=1) for x, own in zip(design.features, design.columns, strict=True)]
+    )
+    curvature = (fitted * shifts**2).sum(axis=1) - (fitted * shifts).sum(axis=1) ** 2
+    leverage = curvature / np.maximum((residuals * shifts).sum(axis=1), 1e-300)
+    changes: Floats = -shifts / (1 - np.clip(leverage, 0, 0.9))[:, None]
+    return changes
