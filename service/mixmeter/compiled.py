@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from platformdirs import user_cache_path
+from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,6 +39,18 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A step of a hot loop, compiled into each kernel that calls it: passing arrays to a call costs."""
     return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+def one_thread() -> contextlib.AbstractContextManager[object]:
+    """Keep BLAS to one thread: how it splits a sum between threads changes the last bits."""
+    return cast(contextlib.AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (its BLAS, which numba also calls, must be loaded to be found)
+
+    return ThreadpoolController()
 
 
 @cache

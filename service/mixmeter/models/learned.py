@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import xlogy
 
 from mixmeter.errors import InvalidObservation
 from mixmeter.models.base import Model, Reading, Values
@@ -35,4 +36,6 @@ class Learned(Model):
         if refused.any():
             row = int(refused.argmax())
             raise InvalidObservation(row, f"{x[row]} is impossible: {rule}")
-        return Reading(x.reshape(-1, 1).copy(), np.zeros(len(x), np.uint16))
+        # A lognormal mixture is a normal one of log x. xlogy is libm's log, the same in any batch.
+        x = xlogy(1.0, x) if self.family == "lognormal" else x.copy()
+        return Reading(x.reshape(-1, 1), np.zeros(len(x), np.uint16))

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from mixmeter.arrays import Floats
 from mixmeter.models.base import Cells
 from mixmeter.models.families import Counts
 from mixmeter.models.scoring import Part
@@ -13,7 +14,8 @@ REACH = 4.0
 """The outermost edges are at each part's quantiles of this normal score."""
 
 
-def interval_cells(parts: list[Part]) -> Cells:
+def interval_cells(parts: list[Part], between: Floats | None = None) -> Cells:
+    """Given the rising values `between`, edges fall midway between them: rounding then makes no pattern."""
     step = 0.5 if len(parts) <= 4 else 1.0 if len(parts) <= 64 else 4.0
     levels = ndtr(np.arange(-REACH, REACH + step, step))
     laws = [part.distribution.law() for part in parts]
@@ -22,6 +24,9 @@ def interval_cells(parts: list[Part]) -> Cells:
         edges = np.concatenate([law.ppf(levels, *arguments) for law, arguments in laws])
         if isinstance(parts[0].distribution, Counts):
             edges = np.append(edges + 0.5, np.maximum(edges - 0.5, 0.5))
+        elif between is not None:
+            above = between.searchsorted(edges).clip(1, len(between) - 1)
+            edges = (between[above - 1] + between[above]) / 2
         edges = np.unique(edges[np.abs(edges) < 1e300])
         if len(edges) == 0:
             raise ValueError("the components' parameters are too extreme to compute with")

@@ -103,7 +103,9 @@ def _score(x: Floats, terms: Array, bins: Floats, edges: Any, rows: Floats, cell
             if term["family"] == HISTOGRAM:
                 logs[j] = term["constant"] + _log_height(bins, int(term["a"]), int(term["b"]), x[i])
             else:
-                logs[j] = term["constant"] + _log_kernel(term["family"], term["a"], term["b"], term["c"], x[i])
+                logs[j] = term["constant"] + _log_kernel(
+                    term["family"], term["a"], term["b"], term["c"], x[i]
+                )
         if not write_row(logs, terms, rows, i):
             return i
         low, size = 0, len(edges)

@@ -1,0 +1,59 @@
+"""Global sequential SEM (4.5): after each observation, draw the class of every observation again.
+
+The paper's step costs O(m). Only the classes' totals are needed, so once a stream is past its first
+observations they are drawn directly, in constant time, from what `totals` keeps.
+"""
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter.compiled import inline, kernel
+from mixmeter.estimators.posterior import draw_class
+from mixmeter.estimators.randomness import GLOBAL, state_for, uniform
+from mixmeter.estimators.totals import Totals, draw_totals, include
+
+
+@kernel
+def advance_literally(p: Floats, seen: Floats, m: int, prior: Floats, prior_weight: float, seed: int) -> None:
+    """Update `p`, which has seen the first m rows of `seen`, with the others."""
+    counts = np.empty(len(p))
+    for n in range(m + 1, len(seen) + 1):
+        state = state_for(seed, GLOBAL, n)
+        counts[:] = 0
+        for i in range(n):
+            state, u = uniform(state)
+            counts[draw_class(p, seen, i, u)] += 1
+        _m_step(p, counts, n, prior, prior_weight)
+
+
+@kernel
+def advance(
+    p: Floats, rows: Floats, m: int, prior: Floats, prior_weight: float, seed: int, totals: Totals, rest: int
+) -> int:
+    """Update `p` with each row, stopping after one that leaves `totals` in need of a new anchor.
+
+    That is not asked for until `rest` observations have been seen. Returns the number of rows taken,
+    negated if it stopped.
+    """
+    counts, work = np.empty(len(p)), np.empty((2, len(p)))
+    for i in range(len(rows)):
+        n = m + i + 1
+        include(totals, rows, i, 1.0, counts)
+        stale = draw_totals(totals, p, n, state_for(seed, GLOBAL, n), counts, work)
+        _m_step(p, counts, n, prior, prior_weight)
+        if stale and n >= rest:
+            return -(i + 1)
+    return len(rows)
+
+
+@inline
+def _m_step(p: Floats, counts: Floats, n: int, prior: Floats, prior_weight: float) -> None:
+    """The prior's weight keeps p off 0 and 1, as the paper's threshold c(m) does."""
+    for k in range(len(p)):
+        p[k] = (counts[k] + prior_weight * prior[k]) / (n + prior_weight)
+
+
+def efficiency(ratio: float) -> float:
+    """The asymptotic efficiency that Remark 4.3 conjectures, given J_obs / J_c."""
+    missing = 1 - ratio
+    return (1 + missing) / (1 + 2 * missing)

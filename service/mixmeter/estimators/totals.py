@@ -1,0 +1,192 @@
+"""The law of the classes' totals Σz when every observation's class is drawn again, in bounded memory.
+
+It is kept at anchor proportions. Moving from there to p shifts the log-odds of class k against the
+rest by about the same amount s for every observation: exactly so for two classes, and to first order
+for more. A total with a large variance is then nearly normal, with cumulants expanded in s. One with a
+small variance, of a rare or well-separated class, is drawn as one binomial per bin of odds.
+Totals are drawn in turn, each given those before it, and the largest class takes the remainder.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mixmeter.arrays import Floats, Ints
+from mixmeter.compiled import inline, kernel
+from mixmeter.estimators.posterior import mixture
+from mixmeter.estimators.randomness import State, normal, uniform
+
+NEARLY_NORMAL = 13.0
+"""From this variance on, a rounded, skew-corrected normal is within 0.003 in total variation."""
+SIDE = 24
+"""Bins each double the odds. Those from SIDE on hold observations that the class is likely to take."""
+
+
+class Totals(NamedTuple):
+    anchor: Floats
+    mean: Floats
+    covariance: Floats
+    third: Floats
+    """Each total's third cumulant."""
+    binned: Floats
+    """Classes by bins: the number of observations."""
+    upsets: Floats
+    """Classes by bins: the expected number that go the less likely way."""
+    order: Ints
+    """In which totals are drawn."""
+    slopes: Floats
+    """The regression of each total on the surprises before it; on the diagonal, the share of its SD left."""
+    anchored_variance: Floats
+
+
+def totals_at(anchor: Floats, rows: Floats, weights: Floats) -> Totals:
+    size = len(anchor)
+    totals = Totals(
+        anchor,
+        np.zeros(size),
+        np.zeros((size, size)),
+        np.zeros(size),
+        np.zeros((size, 2 * SIDE)),
+        np.zeros((size, 2 * SIDE)),
+        np.zeros(size, np.int64),
+        np.zeros((size, size)),
+        np.zeros(size),
+    )
+    _include_all(totals, rows, weights)
+    totals.anchored_variance[:] = totals.covariance.diagonal()
+    rank = totals.anchored_variance.copy()
+    rank[totals.mean.argmax()] = np.inf
+    totals.order[:] = rank.argsort(kind="stable")
+    _regress(totals.covariance, totals.order, totals.slopes)
+    return totals
+
+
+@kernel
+def _include_all(totals: Totals, rows: Floats, weights: Floats) -> None:
+    posterior = np.empty(rows.shape[1])
+    for i in range(len(rows)):
+        include(totals, rows, i, weights[i], posterior)
+
+
+@kernel
+def _regress(covariance: Floats, order: Ints, slopes: Floats) -> None:
+    """The LDLᵀ factorisation of the covariance, in the order of drawing."""
+    left = np.empty(len(order))
+    for a in range(len(order)):
+        variance = left[a] = covariance[order[a], order[a]]
+        for b in range(a):
+            entry = covariance[order[a], order[b]]
+            for c in range(b):
+                entry -= slopes[a, c] * slopes[b, c] * left[c]
+            slopes[a, b] = min(1.0, max(-1.0, entry / left[b])) if left[b] > 1e-9 else 0.0
+            left[a] -= slopes[a, b] ** 2 * left[b]
+        slopes[a, a] = math.sqrt(max(0.0, left[a]) / variance) if variance > 1e-9 else 1.0
+
+
+@inline
+def include(totals: Totals, rows: Floats, i: int, weight: float, t: Floats) -> None:
+    """Add row i's posterior at the anchor. `t` is scratch."""
+    scale = 1 / mixture(totals.anchor, rows, i)
+    for k in range(len(t)):
+        t[k] = min(1.0, totals.anchor[k] * rows[i, k] * scale)
+        t[k] = t[k] if t[k] > 1e-30 else 0.0  # products of smaller ones would be denormal, and slow
+    for k in range(len(t)):
+        mass = weight * t[k]
+        if mass > 0:
+            totals.mean[k] += mass
+            totals.third[k] += mass * (1 - t[k]) * (1 - 2 * t[k])
+            row = totals.covariance[k]
+            own = row[k] + mass * (1 - t[k])
+            for j in range(len(t)):
+                row[j] -= mass * t[j]
+            row[k] = own
+            upset = min(t[k], 1 - t[k])
+            exponent = np.float64(upset / (1 - upset)).view(np.int64) >> 52  # 1022 for odds from ½ to 1
+            b = max(0, min(SIDE - 1, 1022 - exponent)) + SIDE * (t[k] > 0.5)
+            totals.binned[k, b] += weight
+            totals.upsets[k, b] += weight * upset
+
+
+@inline
+def draw_totals(totals: Totals, p: Floats, n: int, state: State, counts: Floats, work: Floats) -> bool:
+    """Draw `counts` at p. Returns whether the anchor has become too poor a guide."""
+    size, stale, remaining = len(p), False, float(n)
+    moves, surprises = work[0], work[1]
+    largest = totals.order[size - 1]
+    unit = totals.anchor[largest] / p[largest]
+    for k in range(size):
+        moves[k] = math.log(p[k] / totals.anchor[k] * unit) if k != largest else 0.0
+    for a in range(size - 1):
+        k = totals.order[a]
+        variance, skew, pull = totals.covariance[k, k], totals.third[k], 0.0
+        for j in range(size):
+            pull += totals.covariance[k, j] * moves[j]
+        shift = min(50.0, max(-50.0, pull / variance)) if variance > 1e-9 else moves[k]
+        strain = shift**4 * variance  # the square of the second-order term, in standard deviations
+        stale |= variance > 1 and strain > 0.1
+        stale |= abs(variance - totals.anchored_variance[k]) > 0.1 + totals.anchored_variance[k] / 4
+
+        if variance >= NEARLY_NORMAL and (strain * shift**2 < 0.03 or variance > 1e4):
+            mean = totals.mean[k] + shift * (variance + shift * skew / 2)
+            variance += shift * skew
+        else:
+            mean, variance, skew = _cumulants_by_bin(totals.binned[k], totals.upsets[k], shift)
+        if variance >= NEARLY_NORMAL:
+            state, z = normal(state)
+            surprise = math.sqrt(variance - 1 / 6) * z + skew / (6 * variance) * (
+                z * z - 1
+            )  # rounding adds 1/6
+        else:
+            state, drawn = _draw_by_bin(totals.binned[k], totals.upsets[k], shift, state)
+            surprise = drawn - mean
+
+        surprises[a] = totals.slopes[a, a] * surprise
+        for b in range(a):
+            mean += totals.slopes[a, b] * surprises[b]
+        state, u = uniform(state)
+        counts[k] = min(remaining, max(0.0, np.floor(mean + surprises[a] + u)))
+        remaining -= counts[k]
+    counts[largest] = remaining
+    return stale
+
+
+@inline
+def _chance(count: float, upsets: float, b: int, odds: float) -> float:
+    """A bin's mean posterior, once the odds have been multiplied by `odds`."""
+    taken, left = (upsets, count - upsets) if b < SIDE else (count - upsets, upsets)
+    return taken * odds / (taken * odds + left)
+
+
+@kernel
+def _cumulants_by_bin(binned: Floats, upsets: Floats, shift: float) -> tuple[float, float, float]:
+    odds, mean, variance, third = math.exp(shift), 0.0, 0.0, 0.0
+    for b in range(len(binned)):
+        if binned[b] > 0:
+            t = _chance(binned[b], upsets[b], b, odds)
+            mean += binned[b] * t
+            variance += binned[b] * t * (1 - t)
+            third += binned[b] * t * (1 - t) * (1 - 2 * t)
+    return mean, variance, third
+
+
+@kernel
+def _draw_by_bin(binned: Floats, upsets: Floats, shift: float, state: State) -> tuple[State, float]:
+    """One binomial per bin, by skipping to each next upset: the cost is that of the few upsets."""
+    odds, total = math.exp(shift), 0.0
+    state, u = uniform(state)
+    wait = -math.log(u)
+    for b in range(len(binned)):
+        if binned[b] > 0:
+            t = _chance(binned[b], upsets[b], b, odds)
+            total += binned[b] * (t > 0.5)
+            trials = np.ceil(binned[b] * (1 - 1e-12))  # a summary's weights need not be whole
+            chance = min(t, 1 - t) * binned[b] / trials
+            hazard = -math.log1p(-chance) if chance > 0.01 else chance * (1 + chance / 2)
+            while wait < trials * hazard:
+                total += 1 - 2 * (t > 0.5)
+                trials -= np.floor(wait / hazard) + 1
+                state, u = uniform(state)
+                wait = -math.log(u)
+            wait -= trials * hazard
+    return state, total

@@ -1,0 +1,61 @@
+"""A stream's data in the forms that are drawn: shares against time, and observations against the mixture."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mixmeter.errors import InvalidInput
+from mixmeter.streams.excerpt import Excerpt
+from mixmeter.streams.reporting import proportions_of
+from mixmeter.streams.times import EARLIEST, LATEST, SECOND, rfc3339
+from mixmeter.summaries.timeline import Stretch
+from mixmeter_client.results import Histogram, Step
+
+MAX_STEPS = 500
+
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_ROUND_SECONDS = (0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30, *(m * _MINUTE for m in (1, 2, 5, 10, 15, 30)))
+_ROUND_SECONDS += tuple(h * _HOUR for h in (1, 2, 3, 6, 12))
+
+
+def steps_of(excerpt: Excerpt, level: float, most: int) -> list[Step]:
+    """Round steps of time that hold observations. Where a bucket is longer than a step, it is one."""
+    if isinstance(most, bool) or not isinstance(most, int) or not 1 <= most <= MAX_STEPS:
+        raise InvalidInput(f"steps: expected a whole number from 1 to {MAX_STEPS}")
+    timeline, lens, (start, stop) = excerpt.timeline, excerpt.lens, excerpt.covered[0]
+    if start == stop:
+        return []
+    first, last = timeline.layout.first, timeline.layout.last
+    length = _round_length(int(last[stop - 1] - first[start]) / max(most - 1, 1))
+    slots = (first[start:stop] + last[start:stop]) // (2 * length)
+    cuts = [start, *(start + 1 + np.flatnonzero(np.diff(slots))).tolist()[: most - 1], stop]
+
+    steps, reached = [], max(EARLIEST, int(last[start - 1]) + 1 if start else EARLIEST)
+    for a, b in pairwise(cuts):
+        since = min(int(first[a]), max(int(slots[a - start]) * length, reached))
+        following = int(first[b]) if b < len(first) else LATEST
+        reached = max(int(last[b - 1]) + 1, min((int(slots[b - 1 - start]) + 1) * length, following))
+        stretch = Stretch(a, b)
+        evidence = lens.evidence(excerpt.workable(timeline.summary(stretch)))
+        shares = proportions_of(lens.model.names, lens.answer(evidence, timeline.cells(stretch), level))
+        steps.append(Step(rfc3339(since), rfc3339(reached), timeline.count(stretch), shares))
+    return steps
+
+
+def _round_length(micros: float) -> int:
+    days = int(micros / (_DAY * SECOND)) + 1
+    return round(next((s for s in _ROUND_SECONDS if s * SECOND > micros), days * _DAY) * SECOND)
+
+
+def histogram_of(excerpt: Excerpt) -> Histogram:
+    finding = excerpt.examine(0.95)
+    cells = finding.cells
+    if cells is None or (cells.edges is None and cells.labels is None):
+        return Histogram([], {})
+    expected = excerpt.n * cells.probabilities * finding.answer.proportions
+    return Histogram(
+        finding.counts[:, 0].tolist(),
+        dict(zip(excerpt.lens.model.names, expected.T.tolist(), strict=True)),
+        None if cells.edges is None else [None, *cells.edges.tolist(), None],
+        None if cells.labels is None else list(cells.labels),
+    )

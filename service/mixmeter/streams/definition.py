@@ -1,0 +1,59 @@
+"""Everything that fixes a stream's numbers, apart from its observations."""
+
+import secrets
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mixmeter.models import AnyModel
+from mixmeter.schema import Name, Positive, Probability, Seed, Strict, check_shares
+
+MAX_EXACT = 20_000
+
+
+class Definition(Strict):
+    model: AnyModel
+    seed: Seed | None = None
+    """For the two stochastic estimators. Drawn once if omitted."""
+    prior: dict[Name, Probability] | list[Probability] | None = None
+    """The shares that the recursions start from. Equal if omitted."""
+    prior_weight: Annotated[Positive, Field(ge=1e-9, le=1e12)] | None = None
+    """How many observations the prior counts for in the recursions. The number of classes if omitted."""
+    exact_until: Annotated[int, Field(strict=True, ge=0, le=MAX_EXACT)] = 256
+    """Up to this many observations, global SEM literally draws every class again."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = self.model.names
+        if isinstance(self.prior, dict) and (odd := self.prior.keys() ^ set(names)):
+            name = min(odd)
+            raise ValueError(f"prior: {name!r} {'has no share' if name in names else 'is not a class'}")
+        if len(self.shares) != len(names):
+            raise ValueError(f"prior needs one share for each of the {len(names)} classes")
+        for name, share in zip(names, self.shares, strict=True):
+            if share < 1e-12:
+                raise ValueError(f"prior: the share of {name!r} must be above 0, or it would stay there")
+        check_shares(self.shares, "prior")
+        return self
+
+    @property
+    def shares(self) -> list[float]:
+        """The prior, in class order."""
+        names = self.model.names
+        if isinstance(self.prior, dict):
+            return [self.prior[name] for name in names]
+        return [1 / len(names)] * len(names) if self.prior is None else self.prior
+
+    def resolved(self) -> Self:
+        """With the defaults filled in and a seed drawn."""
+        filled = {
+            "seed": secrets.randbits(32) if self.seed is None else self.seed,
+            "prior": dict(zip(self.model.names, self.shares, strict=True)),
+            "prior_weight": self.prior_weight or float(len(self.model.names)),
+        }
+        return self.model_copy(update=filled)
+
+    def matches(self, stored: "Definition") -> bool:
+        """Whether this asks for the stream that `stored` defines. An omitted seed matches any."""
+        seed = stored.seed if self.seed is None else self.seed
+        return self.model_copy(update={"seed": seed}).resolved().model_dump() == stored.model_dump()

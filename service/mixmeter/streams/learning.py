@@ -1,0 +1,161 @@
+"""How a summary is read when the components must first be learned from it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+from scipy.optimize import linear_sum_assignment
+
+from mixmeter.arrays import Array, Floats, Ints
+from mixmeter.compiled import kernel
+from mixmeter.errors import InvalidInput
+from mixmeter.fitting.em import Parameters
+from mixmeter.fitting.laws import NORMAL, POISSON, distance, height
+from mixmeter.fitting.mixture import Mixture, fit_mixture
+from mixmeter.fitting.unknown import describe
+from mixmeter.inference.answer import Answer
+from mixmeter.inference.likelihood import information_ratio
+from mixmeter.models.base import Cells
+from mixmeter.models.families import Family
+from mixmeter.models.learned import Learned
+from mixmeter.models.observations import likelihoods
+from mixmeter.models.scoring import Part
+from mixmeter.models.scoring.intervals import interval_cells
+from mixmeter.streams.known import Finding, Known
+from mixmeter.summaries.base import Summary
+from mixmeter.summaries.points import distinct
+from mixmeter.summaries.weighted import WeightedValues
+from mixmeter_client.results import Notice
+
+FEWEST_PER_COMPONENT = 10
+
+_FAMILY: TypeAdapter[Family] = TypeAdapter(Family)
+
+
+@dataclass(frozen=True)
+class Learning(Known):
+    """Rows are the values themselves (their logs, for the lognormal).
+
+    Each estimate fits the mixture afresh. The recursions, drift and history use the components of the
+    latest milestone as if they were known.
+    """
+
+    model: Learned
+    components: Parameters | None = None
+    """In class order. None until the first fit."""
+    named: bool = False
+    """Whether that fit showed every component, so that their names are worth keeping."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def nothing(self) -> Summary:
+        return WeightedValues.empty(1)
+
+    def likelihoods(self, rows: Array) -> Array:
+        if self.components is None:
+            return np.ones((len(rows), len(self.prior)))
+        law = POISSON if self._family == "poisson" else NORMAL
+        return likelihoods(_log_densities(rows, law, self.components.means, self.components.spreads))
+
+    def revised(self, summary: Summary) -> tuple[Self, Floats] | None:
+        if (mixture := self._fit(summary)) is None:
+            return None
+        components = mixture.parameters.take(self._naming(mixture))
+        return replace(self, components=components, named=mixture.all_seen), components.weights
+
+    def examine(self, summary: Summary, counts: Floats, level: float, *, anytime: bool) -> Finding:
+        vague = Answer.uninformed(self.prior, anytime=anytime)
+        if (mixture := self._fit(summary)) is None:
+            message = (
+                f"Too little data to learn {len(self.prior)} components: that takes at least "
+                f"{self._fewest} observations, and more distinct values than components."
+            )
+            return Finding(replace(vague, warnings=[Notice("too_little_data", message)]), None, None, counts)
+
+        order = self._naming(mixture)
+        at = mixture.parameters.take(order)
+        if mixture.all_seen:
+            found = mixture.answer(level, anytime=anytime)
+            always = None if found.anytime_intervals is None else found.anytime_intervals[order]
+            answer = Answer(at.weights, found.standard_errors[order], found.intervals[order], always)
+            ratio = information_ratio(replace(self, components=at).evidence(summary), at.weights)
+        else:
+            seen = "only one component" if len(order) == 2 else f"fewer than {len(order)} components"
+            message = f"The data show {seen} so far, so the shares mean nothing yet."
+            answer = replace(vague, proportions=at.weights, warnings=[Notice("too_few_components", message)])
+            ratio = None
+        names = self.model.names
+        described = [
+            {"name": name, **self._describe(self.model.family, at, k)} for k, name in enumerate(names)
+        ]
+        return Finding(answer, ratio, *self._cells(at, summary), described)
+
+    @cached_property
+    def _family(self) -> str:
+        return "poisson" if self.model.family == "poisson" else "normal"
+
+    @property
+    def _fewest(self) -> int:
+        return FEWEST_PER_COMPONENT * len(self.prior)
+
+    def _fit(self, summary: Summary) -> Mixture | None:
+        rows, weights = summary.weighted_rows()
+        if weights.sum() < self._fewest:
+            return None
+        try:
+            mixture = fit_mixture(
+                rows[:, 0].copy(), weights, self._family, len(self.prior), start=self.components
+            )
+        except (InvalidInput, ArithmeticError, np.linalg.LinAlgError):  # a log must never fail to fold
+            return None
+        return mixture if np.isfinite(mixture.parameters).all() else None
+
+    def _naming(self, mixture: Mixture) -> Ints:
+        """For each class, its component of `mixture`: one that has barely moved, or else the least moved."""
+        old, new = self.components, mixture.parameters
+        if old is None or not self.named:
+            return np.arange(len(self.prior))
+        widths = [np.sqrt(at.means + 1e-9) if self._family == "poisson" else at.spreads for at in (old, new)]
+        moves = np.hypot(old.means[:, None] - new.means, widths[0][:, None] - widths[1])
+        stayed = moves < 0.25 * widths[0][:, None]
+        order: Ints = linear_sum_assignment((moves / (moves.max() or 1)) ** 2 - len(moves) * stayed)[1]
+        return order
+
+    @staticmethod
+    def _describe(family: str, at: Parameters, k: int) -> dict[str, Any]:
+        return {"family": family, **describe(family, float(at.means[k]), float(at.spreads[k]))}
+
+    def _cells(self, at: Parameters, summary: Summary) -> tuple[Cells | None, Floats]:
+        """Cells of the mixture as fitted, and the counts in them."""
+        rows, weights = summary.weighted_rows()
+        values, weights = distinct(rows[:, 0], weights)
+        try:
+            parts = [
+                Part(k, 1.0, _FAMILY.validate_python(self._describe(self._family, at, k)))
+                for k in range(len(self.prior))
+            ]
+        except ValidationError:  # beyond the range that densities are computed in
+            return None, np.zeros((1, 1))
+        cells = interval_cells(parts, between=values)
+        assert cells.edges is not None
+        counts = np.bincount(cells.edges.searchsorted(values, "right"), weights, len(cells.edges) + 1)
+        if self.model.family == "lognormal":
+            cells = replace(cells, edges=np.exp(cells.edges))
+        return cells, counts[:, None]
+
+
+@kernel
+def _log_densities(rows: Floats, law: int, means: Floats, spreads: Floats) -> Floats:
+    """Up to a constant for each row, and always finite."""
+    logs = np.empty((len(rows), len(means)))
+    for k in range(len(means)):
+        top = height(law, spreads[k])[0]
+        for i in range(len(rows)):
+            log = top - distance(law, rows[i, 0], means[k], spreads[k])
+            logs[i, k] = log if math.isfinite(log) else -1e300
+    return logs

@@ -1,0 +1,76 @@
+"""Everything that two known classes need of any number of observations, in 3.2 KB.
+
+All that matters of an observation is its log-likelihood ratio λ. The sketch bins λ and keeps each bin's
+power sums, which add, so sketches merge exactly. Read back as three Gauss nodes a bin, it gives the
+sum of any posterior to within 1e-8 an observation (1e-5 of itself, for shares under 0.002).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from mixmeter.arrays import Array, Floats
+from mixmeter.compiled import kernel
+from mixmeter.summaries.quadrature import ORDERS, gauss_nodes
+
+# Bins are 0.5 wide within ±6.25, with one centred on 0, and 1.5 wide to ±36.25. The two ends are certain.
+_OUTER = np.arange(7, 36, 1.5)
+CENTRES = np.concatenate(([-np.inf], -_OUTER[::-1], np.arange(-6, 6.5, 0.5), _OUTER, [np.inf]))
+_REACH = 73
+_BIN_OF_HALF_STEP = np.abs(np.arange(-_REACH, _REACH + 1)[:, None] / 2 - CENTRES).argmin(axis=1)
+_BIN_OF_HALF_STEP[[0, -1]] = 0, len(CENTRES) - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    sums: Floats = field(default_factory=lambda: np.zeros((len(CENTRES), ORDERS)))
+    """Per bin, Σ (λ − centre)ʲ for j from 0 to 5."""
+
+    precision: ClassVar[type] = np.float32
+
+    def merged(self, others: Sequence[Self], rows: Array) -> Self:
+        sums = self.sums.copy()
+        for other in others:
+            sums += other.sums
+        _add(rows, sums)
+        return type(self)(sums)
+
+    def compressed(self, proportions: Floats, *, bucket: bool) -> Self:
+        return self
+
+    def weighted_rows(self) -> tuple[Floats, Floats]:
+        return _nodes(self.sums)
+
+    @property
+    def nbytes(self) -> int:
+        return self.sums.nbytes
+
+
+@kernel
+def _add(rows: Array, sums: Floats) -> None:
+    for i in range(len(rows)):
+        ratio = math.log(np.float64(rows[i, 0]) / np.float64(rows[i, 1]))
+        half_steps = 2 * ratio if abs(2 * ratio) < _REACH else math.copysign(_REACH, ratio)
+        b = _BIN_OF_HALF_STEP[int(half_steps + _REACH + 0.5)]
+        offset = ratio - CENTRES[b] if 0 < b < len(CENTRES) - 1 else 0.0
+        power = 1.0
+        for order in range(ORDERS):
+            sums[b, order] += power
+            power *= offset
+
+
+@kernel
+def _nodes(sums: Floats) -> tuple[Floats, Floats]:
+    rows, weights = np.empty((3 * len(sums), 2)), np.empty(3 * len(sums))
+    offsets, used = np.empty(3), 0
+    for b in range(len(sums)):
+        if sums[b, 0] > 0:
+            for j in range(gauss_nodes(sums[b], offsets, weights[used:])):
+                ratio = CENTRES[b] + min(0.75, max(-0.75, offsets[j]))  # rounding can stray from the bin
+                odds = math.exp(-abs(ratio))
+                rows[used, 0], rows[used, 1] = (1.0, odds) if ratio > 0 else (odds, 1.0)
+                used += 1
+    return rows[:used], weights[:used]
