@@ -196,7 +196,7 @@ class Replica:
         assert self.stream
         rows = sum(write.rows for write in group if write.posteriors)
         is_quick = not rows or (rows <= writes.FEW_ROWS and self.stream.is_quick(0))
-        receipts = await _compute(is_quick, list, writes.receipts(self.stream, group))
+        receipts = await _compute(is_quick, writes.receipts, self.stream, group)
         for write, receipt in zip(group, receipts, strict=True):
             settle(write.future, (receipt, write.replayed))
 

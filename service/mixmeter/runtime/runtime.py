@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import orjson
@@ -19,6 +20,7 @@ from mixmeter.runtime.writes import Write
 from mixmeter.store import Overloaded, Store, StoreUnavailable, StreamConflict, StreamNotFound
 from mixmeter.store.errors import WritesRefused
 from mixmeter.streams import Definition, Stream, Window, pool
+from mixmeter.streams.times import rfc3339
 from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo, StreamPage
 
 T = TypeVar("T")
@@ -37,6 +39,16 @@ def _never(_: Stream) -> bool:
 
 def _if_quick(stream: Stream) -> bool:
     return stream.is_quick(0)
+
+
+def _arguments(window: Window) -> dict[str, Any]:
+    """The window as a `Stream` takes it, which is not in microseconds."""
+    return {
+        "last": window.last,
+        "window": window.window and timedelta(microseconds=window.window),
+        "since": None if window.since is None else rfc3339(window.since),
+        "until": None if window.until is None else rfc3339(window.until),
+    }
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,8 @@ class Runtime:
 
     async def close(self) -> None:
         """Refuse new work, finish what was accepted, and close the store."""
+        if self._closing:
+            return
         self._closing = True
         await self._watcher.close()
         await asyncio.gather(*self._errands, return_exceptions=True)
@@ -168,7 +182,7 @@ class Runtime:
         self, name: str, level: float = 0.95, window: Window = EVERYTHING, steps: int = 60
     ) -> History:
         return await self._ask(
-            name, lambda stream: stream.history(level, steps=steps, **dict(window)), _never
+            name, lambda stream: stream.history(level, steps=steps, **_arguments(window)), _never
         )
 
     async def histogram(self, name: str) -> Histogram:
@@ -182,7 +196,7 @@ class Runtime:
         excerpts = await asyncio.gather(
             *(self._ask(name, lambda stream: stream.excerpt(window), _if_quick) for name in names)
         )
-        return await asyncio.to_thread(pool, excerpts, level, **dict(window))
+        return await asyncio.to_thread(pool, excerpts, level, **_arguments(window))
 
     async def export(self, name: str) -> Backup:
         """The stream as it is stored, which a backup thereby checks."""
@@ -226,13 +240,14 @@ class Runtime:
 
     async def _estimate(self, name: str, level: float, window: Window) -> tuple[Estimate, bytes]:
         def compute(stream: Stream) -> tuple[Estimate, bytes]:
-            estimate = stream.estimate(level, **dict(window))
+            estimate = stream.estimate(level, **_arguments(window))
             return estimate, orjson.dumps(estimate)
 
-        if window is EVERYTHING or window == EVERYTHING:
+        if window.is_everything:
             return await self._ask(name, compute, _if_quick, level)
-        # A window slides even if nothing arrives, so its answer is kept for a tenth of a second.
-        return await self._ask(name, compute, _never, (level, window, self._clock() // 0.1))
+        # A window of time slides even if nothing arrives, so its answer is kept for a tenth of a second.
+        tick = 0 if window.last else self._clock() // 0.1
+        return await self._ask(name, compute, _never, (level, window, tick))
 
     async def _ask(
         self,

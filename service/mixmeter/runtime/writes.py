@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
@@ -122,7 +121,8 @@ def sift(group: list[Write], refusal: News) -> tuple[list[Write], list[Write]]:
 
     The rest get their errors here.
     """
-    counted, again = [], []
+    counted: list[Write] = []
+    again: list[Write] = []
     for write in group:
         if record := refusal.keys.get(write.key):
             if record[:FINGERPRINT_BYTES] != write.fingerprint:
@@ -147,10 +147,11 @@ def sift(group: list[Write], refusal: News) -> tuple[list[Write], list[Write]]:
     return counted, again
 
 
-def receipts(stream: Stream, group: list[Write]) -> Iterator[Receipt]:
+def receipts(stream: Stream, group: list[Write]) -> list[Receipt]:
     shared = stream.receipt(0)
-    for write in group:
-        if write.posteriors:
-            yield stream.receipt(write.accepted, posteriors_of=write.batch)
-        else:
-            yield Receipt(write.accepted, shared.n, shared.estimators)
+    return [
+        stream.receipt(write.accepted, posteriors_of=write.batch)
+        if write.posteriors
+        else Receipt(write.accepted, shared.n, shared.estimators)
+        for write in group
+    ]

@@ -177,7 +177,8 @@ def _client(
             # Without full coverage, streams on the nodes that are up stay in service.
             return RedisCluster.from_url(url, require_full_coverage=False, **options)
         client: Redis = Redis.from_url(url, socket_timeout=None, **options)
-        client.connection_pool.make_connection()  # finds unknown options now, without connecting
+        # Finds unknown options now, without connecting.
+        client.connection_pool.make_connection()  # type: ignore[no-untyped-call]
     except (ValueError, TypeError, *FAILURES):
         # The cause can quote the URL, and so the password.
         raise InvalidInput(
@@ -197,7 +198,9 @@ def _behind_sentinel(
     patience = options["socket_connect_timeout"] / 4
     asking = {name: value for name, value in url.items() if name.startswith("ssl")}
     asking |= {"socket_timeout": patience, "socket_connect_timeout": patience, "retry": options["retry"]}
-    manager: Any = Sentinel([])  # type: ignore[no-untyped-call]
-    manager.sentinels = [Redis(**asking, **parse_url(f"redis://{address}")) for address in sentinels]
+    manager: Any = Sentinel([])
+    for address in sentinels:
+        where: dict[str, Any] = dict(parse_url(f"redis://{address}"))
+        manager.sentinels.append(Redis(**asking | where))
     client: Redis = manager.master_for(master, socket_timeout=None, **url, **options)
     return client

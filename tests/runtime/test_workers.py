@@ -1,0 +1,155 @@
+"""Several workers on one Redis."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+
+from mixmeter.store import DamagedStream, StoreUnavailable
+from mixmeter.store.redis import keys_of
+from mixmeter.streams import Definition
+from tests.runtimes import DEFINITION, replay, running, sample
+from tests.servers import RedisServer
+
+pytestmark = pytest.mark.anyio
+
+HEAD, LOG, *_ = keys_of("s")
+
+
+@pytest.fixture
+async def workers(redis_url):
+    async with running(redis_url=redis_url) as one, running(redis_url=redis_url) as two:
+        await one.create("s", DEFINITION)
+        yield one, two
+
+
+async def test_a_poll_sees_what_another_worker_acknowledged(workers):
+    values, sent = sample(45_000), 0
+    for turn, rows in enumerate([1, 1, 500, 1, 20_000, 3, 20_000, 1, 1]):
+        await workers[turn % 2].observe("s", values[sent : sent + rows])
+        sent += rows
+        assert await workers[1 - turn % 2].estimate("s") == replay(values[:sent]).estimate()
+
+
+async def test_workers_racing_with_the_same_rows_count_them_once(workers):
+    values = sample(60_000)
+
+    async def load(worker, rows):
+        for offset in range(0, len(values), rows):
+            await worker.observe("s", values[offset : offset + rows], source="file", offset=offset)
+
+    await asyncio.gather(*(load(worker, rows) for worker in workers for rows in (1700, 20_000)))
+    assert [await worker.estimate("s") for worker in workers] == [replay(values).estimate()] * 2
+
+
+async def test_a_large_batch_is_counted_while_another_worker_keeps_writing(workers):
+    one, two = workers
+    large = asyncio.gather(*(one.observe("s", sample(130_000), key=key) for key in "aba"))
+    singles = 0
+    while not large.done():
+        await two.observe("s", [1.0])
+        singles += 1
+    assert [replayed for _, replayed in await large] == [False, False, True]
+    assert await one.estimate("s") == await two.estimate("s")
+    assert (await one.info("s")).n == 260_000 + singles
+
+
+@pytest.mark.parametrize("rows", [[1], [True], [1] * 20_000], ids=["fits both", "fits the new", "large"])
+async def test_a_stream_made_again_reads_rows_by_its_new_model(workers, rows):
+    one, two = workers
+    await one.observe("s", [1.0])
+    again = Definition.model_validate(
+        {"model": {"type": "binary_test", "sensitivity": 0.9, "specificity": 0.96}, "seed": 7}
+    )
+    await two.delete("s")
+    await two.create("s", again)
+    await two.observe("s", [0])
+    await one.observe("s", rows)
+    assert [await worker.estimate("s") for worker in workers] == [
+        replay([0, *rows], definition=again).estimate()
+    ] * 2
+
+
+async def test_a_log_rewound_and_grown_back_is_read_again(workers, redis_server):
+    one, two = workers
+    await one.observe("s", [1.0])
+    earlier = {key: redis_server.client.dump(key) for key in (HEAD, LOG)}
+    await one.observe("s", [9.0])
+    await one.estimate("s")
+    for key, dump in earlier.items():
+        redis_server.client.restore(key, 0, dump, replace=True)
+    await two.observe("s", [-2.0])
+    assert await one.estimate("s") == replay([1.0, -2.0]).estimate()
+
+
+def flipped(data):
+    return data[:-1] + bytes([data[-1] ^ 1])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda redis: redis.lset(LOG, 0, flipped(redis.lindex(LOG, 0))),
+        lambda redis: redis.lset(LOG, 1, redis.lindex(LOG, 0)),
+        lambda redis: redis.hset(HEAD, "snapshot", flipped(redis.hget(HEAD, "snapshot"))),
+        lambda redis: redis.hset(HEAD, "n", 2),
+    ],
+    ids=["a bit of an entry", "an entry for another", "a bit of the snapshot", "the count"],
+)
+async def test_changed_bytes_are_an_error_on_that_stream(workers, redis_server, damage):
+    one, two = workers
+    await one.observe("s", [1.0])
+    await one.observe("s", [1.0, 2.0])
+    damage(redis_server.client)
+    for call in (two.estimate("s"), two.observe("s", [1.0]), one.export("s")):
+        with pytest.raises(DamagedStream):
+            await call
+    await two.delete("s")
+    await two.create("s", DEFINITION)
+    assert (await one.observe("s", [1.0]))[0].n == 1
+
+
+async def test_reads_are_served_while_redis_is_full(tmp_path, caplog):
+    with RedisServer(tmp_path) as server:
+        async with running(redis_url=server.url) as runtime:
+            await runtime.start()
+            assert "appendonly no" in caplog.text
+            await runtime.create("s", DEFINITION)
+            await runtime.observe("s", [1.0])
+            server.client.config_set("maxmemory", 1)
+            for rows in (1, 20_000):
+                *refused, estimate, (_, created) = await asyncio.gather(
+                    runtime.observe("s", sample(rows)),
+                    runtime.create("t", DEFINITION),
+                    runtime.ready(),
+                    runtime.estimate("s"),
+                    runtime.create("s", DEFINITION),
+                    return_exceptions=True,
+                )
+                assert all(isinstance(error, StoreUnavailable) for error in refused)
+                assert (estimate, created) == (replay([1.0]).estimate(), False)
+            server.client.config_set("maxmemory", 0)
+            assert (await runtime.observe("s", [2.0]))[0] == replay([1.0, 2.0]).receipt(1)
+
+
+async def test_a_listener_hears_of_changes_on_another_worker(workers):
+    one, two = workers
+    await one.create("quiet", DEFINITION)
+    async with aclosing(two.watch(["quiet", "s"], heartbeat=60)) as changes:
+        assert await anext(changes) == ["quiet", "s"]
+        await one.observe("s", [1.0])
+        assert await anext(changes) == ["s"]
+        assert await one.version("s") == await two.version("s")
+        await one.delete("quiet")
+        assert await anext(changes) == ["quiet"]
+    async with aclosing(two.watch(["s"], heartbeat=0.01)) as changes:
+        assert [await anext(changes), await anext(changes)] == [["s"], []]
+        await two.close()
+        assert await anext(changes, "ended") == "ended"
+
+
+async def test_a_hundred_observations_with_keys_take_under_8_kb(workers, redis_server):
+    for value in sample(100).tolist():
+        await workers[0].observe("s", [value], key=str(value))
+    await workers[0].close()
+    assert sum(redis_server.client.memory_usage(key, samples=0) or 0 for key in keys_of("s")) < 8000
