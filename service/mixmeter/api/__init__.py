@@ -1,0 +1,1 @@
+"""The HTTP service: routes, errors, limits, keys and metrics."""

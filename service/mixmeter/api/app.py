@@ -1,0 +1,71 @@
+"""The service, put together. `python -m mixmeter.api.app` prints its OpenAPI document."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Lifespan
+
+from mixmeter.api import reference
+from mixmeter.api.demo import demonstration
+from mixmeter.api.gateway import Gateway
+from mixmeter.api.guard import Guard
+from mixmeter.api.parameters import refuse_repeats
+from mixmeter.api.problems import documented, problem_response
+from mixmeter.api.routes import estimates, fits, observations, operations, streams
+from mixmeter.api.settings import Settings
+from mixmeter.api.worker import Worker, working
+from mixmeter.errors import MixmeterError
+from mixmeter.store import Store
+
+_ERRORS = (MixmeterError, RequestValidationError, HTTPException, Exception)
+
+
+def create_app(settings: Settings, store: Store) -> ASGIApp:
+    """The app closes `store` when it shuts down."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+        async with AsyncExitStack() as stack:
+            worker = await stack.enter_async_context(working(settings, store))
+            if settings.demo:
+                await stack.enter_async_context(demonstration(worker.runtime, settings.url))
+            yield {"worker": worker}
+
+    return Gateway(create_api(lifespan), Guard(settings))
+
+
+def create_api(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+    """The routes alone. `create_api().openapi()` needs no store."""
+    api = FastAPIOffline(
+        title="mixmeter",
+        version=version("mixmeter"),
+        description=reference.DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(_ERRORS, _refuse),
+    )
+    include = partial(api.include_router, dependencies=[Depends(refuse_repeats)])
+    for group in (streams, observations, estimates, fits):
+        include(group.router, responses=documented(401, 403, 422, 429, 503))
+    include(operations.router)
+    generate = api.openapi
+    api.openapi = cache(lambda: reference.complete(generate()))  # type: ignore[method-assign]
+    return api
+
+
+async def _refuse(_: Request, error: Any) -> Response:
+    return problem_response(error)
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_api().openapi(), indent=2))

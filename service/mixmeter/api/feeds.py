@@ -1,0 +1,125 @@
+"""Server-sent estimates. Each is computed once, by its stream's feed, however many listen.
+
+An event is a state, not a step: a listener that falls behind skips to the latest, and holds nothing up.
+An event's id tags the latest estimate sent of every stream asked for, so any worker can resume from it.
+"""
+
+import asyncio
+import itertools
+import time
+import zlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from mixmeter.api import limits
+from mixmeter.api.problems import Busy, problem
+from mixmeter.errors import MixmeterError
+from mixmeter.runtime import Runtime
+
+HEARTBEAT_SECONDS = 15
+"""Proxies drop a connection that stays silent."""
+REST_PER_WORK = 4
+"""A feed rests this many times as long as an estimate took, which leaves most of the time to writes."""
+REST_PER_LISTENER = 0.0005
+LONGEST_REST = 5.0
+
+
+class State(NamedTuple):
+    serial: int
+    tag: bytes
+    event: bytes
+
+
+@dataclass
+class Feed:
+    latest: State = field(default=State(-1, b"", b""))
+    listeners: set[asyncio.Event] = field(default_factory=set)
+    task: asyncio.Task[None] = field(init=False)
+
+
+class Feeds:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._feeds: dict[tuple[str, float], Feed] = {}
+        self._serials = itertools.count()
+        self._closed = False
+        self.listeners: set[asyncio.Event] = set()
+
+    def close(self) -> None:
+        """End every listener's stream, so that it reconnects to a worker that is staying."""
+        self._closed = True
+        for listener in self.listeners:
+            listener.set()
+
+    async def listen(self, names: Sequence[str], level: float, last_id: str) -> AsyncIterator[bytes]:
+        """Raises, before the first event, if a stream cannot be read."""
+        if len(self.listeners) >= limits.LISTENERS:
+            raise Busy(f"this worker already has {limits.LISTENERS:,} listeners")
+        states = await asyncio.gather(*(self._read(name, level) for name in names))
+        tags = last_id.encode("ascii", "replace").split(b".")
+        if len(tags) != len(names) or not all(len(tag) == 8 and tag.isalnum() for tag in tags):
+            tags = [b"0" * 8] * len(names)
+        return self._events(names, level, states, tags)
+
+    async def _events(
+        self, names: Sequence[str], level: float, states: list[State], tags: list[bytes]
+    ) -> AsyncIterator[bytes]:
+        with self._subscription(names, level) as (feeds, changed):
+            idle = b"retry: 1000\n\n"
+            while not self._closed:
+                changed.clear()
+                events = []
+                for index, feed in enumerate(feeds):
+                    state = states[index] = max(states[index], feed.latest)
+                    if state.tag != tags[index]:
+                        tags[index] = state.tag
+                        events.append(b"%bid: %b\n\n" % (state.event, b".".join(tags)))
+                if events or idle:
+                    yield b"".join(events) or idle
+                idle = b": still here\n\n"
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(HEARTBEAT_SECONDS):
+                        await changed.wait()
+
+    @contextmanager
+    def _subscription(self, names: Sequence[str], level: float) -> Iterator[tuple[list[Feed], asyncio.Event]]:
+        changed = asyncio.Event()
+        self.listeners.add(changed)
+        for name in names:
+            if (name, level) not in self._feeds:
+                feed = self._feeds[name, level] = Feed()
+                feed.task = asyncio.create_task(self._follow(feed, name, level))
+            self._feeds[name, level].listeners.add(changed)
+        try:
+            yield [self._feeds[name, level] for name in names], changed
+        finally:
+            self.listeners.remove(changed)
+            for name in names:
+                self._feeds[name, level].listeners.remove(changed)
+                if not self._feeds[name, level].listeners:
+                    self._feeds.pop((name, level)).task.cancel()
+
+    async def _follow(self, feed: Feed, name: str, level: float) -> None:
+        async with aclosing(self._runtime.watch([name])) as changes:
+            async for _ in changes:
+                start = time.monotonic()
+                try:
+                    state = await self._read(name, level)
+                except MixmeterError as error:
+                    state = self._state(b"problem", orjson.dumps({"stream": name, **asdict(problem(error))}))
+                previous, feed.latest = feed.latest, state
+                if state.tag != previous.tag:
+                    for listener in feed.listeners:
+                        listener.set()
+                rest = REST_PER_WORK * (time.monotonic() - start) + REST_PER_LISTENER * len(self.listeners)
+                await asyncio.sleep(min(rest, LONGEST_REST))
+
+    async def _read(self, name: str, level: float) -> State:
+        return self._state(b"estimate", await self._runtime.estimate_json(name, level))
+
+    def _state(self, kind: bytes, data: bytes) -> State:
+        return State(next(self._serials), b"%08x" % zlib.crc32(data), b"event: %b\ndata: %b\n" % (kind, data))

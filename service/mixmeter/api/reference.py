@@ -1,0 +1,44 @@
+"""The OpenAPI document. Routes read their own bodies, so those are described here."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from mixmeter.api.problems import Problem
+
+REF = "#/components/schemas/{model}"
+
+DESCRIPTION = """\
+What share of this stream belongs to each class, when no single item can be classified for sure?
+
+Create a stream with a model of its classes, post observations to it, and poll its estimate.
+Errors are RFC 9457 problem documents with a stable `code`. Unknown fields and parameters are errors.
+If the service has keys, send one as `Authorization: Bearer KEY`.
+"""
+
+_BODIES: list[type] = [Problem]
+
+
+def json_body(model: type, examples: dict[str, Any], others: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A route's `openapi_extra`: its body is `model` as JSON, or one of the `others`, by media type."""
+    _BODIES.append(model)
+    content = {
+        "schema": {"$ref": REF.format(model=model.__name__)},
+        "examples": {name: {"value": value} for name, value in examples.items()},
+    }
+    return {"requestBody": {"required": True, "content": {"application/json": content, **(others or {})}}}
+
+
+def complete(document: dict[str, Any]) -> dict[str, Any]:
+    """Add to what FastAPI generated: the bodies' schemas, the keys, and that results have every member."""
+    schemas = document["components"]["schemas"]
+    for result in schemas.values():
+        result["required"] = list(result.get("properties", ()))
+    adapters = [(model, "validation", TypeAdapter(model)) for model in _BODIES]
+    schemas.update(TypeAdapter.json_schemas(adapters, ref_template=REF)[1]["$defs"])  # type: ignore[arg-type]
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            if "401" in operation["responses"]:
+                operation["security"] = [{"key": []}, {}]
+    return document

@@ -1,0 +1,43 @@
+"""Probes and metrics."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from mixmeter.api.metrics import Scrape
+from mixmeter.api.parameters import MetricsQuery, NoQuery
+from mixmeter.api.problems import documented
+from mixmeter.api.worker import ThisWorker
+from mixmeter.schema import Strict
+
+router = APIRouter(tags=["Operations"], responses=documented(403, 422))
+
+
+class Health(Strict):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/livez")
+async def check_live(_: Annotated[NoQuery, Query()]) -> Health:
+    """The process is running. The store is not asked, as a restart would not mend it."""
+    return Health()
+
+
+@router.get("/readyz", responses=documented(503))
+async def check_ready(worker: ThisWorker, _: Annotated[NoQuery, Query()]) -> Health:
+    """The store takes writes."""
+    await worker.runtime.ready()
+    return Health()
+
+
+@router.get(
+    "/metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}} | documented(401),
+)
+async def get_metrics(worker: ThisWorker, query: Annotated[MetricsQuery, Query()]) -> Response:
+    """Prometheus metrics: the service's counts, and the estimates of the first streams by name."""
+    scrape = Scrape()
+    await scrape.read(worker.runtime, query.prefix, worker.settings.metrics_streams)
+    return Response(await worker.parsers.run(scrape.render), media_type=CONTENT_TYPE_PLAIN_0_0_4)

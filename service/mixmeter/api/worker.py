@@ -1,0 +1,93 @@
+"""What one worker process holds while it serves, and how it starts and stops."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from multiprocessing import parent_process
+from types import FrameType
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from mixmeter.api import limits
+from mixmeter.api.bodies import Room
+from mixmeter.api.feeds import Feeds
+from mixmeter.api.settings import Settings
+from mixmeter.runtime import Runtime
+from mixmeter.store import Store
+
+log = logging.getLogger("mixmeter.api")
+
+SWITCH_SECONDS = 0.0002
+"""How long the event loop waits for a busy thread's GIL, several times in each request. Python's is 5 ms."""
+
+
+class Worker:
+    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+        self.settings = settings
+        self.runtime = runtime
+        self.feeds = Feeds(runtime)
+        self.room = Room()
+        self._large_bodies = asyncio.Semaphore(limits.LARGE_BATCHES)
+        self.parsers = limits.Lane("bodies", limits.LARGE_BATCHES + 2, 10_000)
+        self.fits = limits.Lane("fits", limits.FITS_RUNNING, limits.FITS_ADMITTED)
+
+    def turn(self, size: int) -> AbstractAsyncContextManager[None]:
+        """Large bodies take turns, as they grow several times over while they are parsed and counted."""
+        return self._large_bodies if size > limits.LARGE_BYTES else nullcontext()
+
+
+async def _this_worker(request: Request) -> Worker:
+    worker: Worker = request.state.worker
+    return worker
+
+
+ThisWorker = Annotated[Worker, Depends(_this_worker)]
+
+
+@asynccontextmanager
+async def working(settings: Settings, store: Store) -> AsyncIterator[Worker]:
+    runtime = Runtime(store)
+    worker = Worker(settings, runtime)
+    await runtime.start()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()  # else each full collection walks every imported module, with the GIL held
+    if threading.current_thread() is threading.main_thread():
+        _on_shutdown(worker.feeds.close)
+        _stop_with_parent()
+    log.info("Serving on %s", settings.url)
+    try:
+        yield worker
+    finally:
+        await runtime.close()
+        log.info("Stopped")
+
+
+def _on_shutdown(callback: Callable[[], None]) -> None:
+    """uvicorn tells an app of a shutdown only once all replies have ended, which event streams never do."""
+    loop = asyncio.get_running_loop()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(callback)
+        if callable(handler := handlers[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number in handlers:
+        signal.signal(number, handle)
+
+
+def _stop_with_parent() -> None:
+    """Workers whose supervisor was killed would keep its port for ever."""
+    if parent := parent_process():
+
+        def wait() -> None:
+            parent.join()
+            signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=wait, daemon=True).start()
