@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import chdtri, expit, logit
 
 from mixmeter.arrays import Floats
-from mixmeter.fitting.em import Parameters
+from mixmeter.fitting.em import Parameters, log_penalty
 from mixmeter.fitting.laws import deviation
-from mixmeter.fitting.newton import MEAN, SPREAD, UNRESOLVED, WEIGHT, climb, differentiate, solve
+from mixmeter.fitting.newton import MEAN, SPREAD, WEIGHT, Points, climb, differentiate, solve
 from mixmeter.fitting.search import Landscape, Peak
 from mixmeter.inference.answer import Answer, anytime_cutoff
 
@@ -45,7 +45,7 @@ def answer(
     """The weights of the first of `peaks`. `gain` is its lead over the best with a component fewer."""
     n, weights = landscape.n, peaks[0].parameters.weights
     # The likelihood ratio of a mixture nears its χ² law slowly, and the more slowly the less it gains.
-    caution = 1 + 3 / max(gain, 3.0) + 2 * len(weights) / n
+    caution = 1 + 4 / max(gain, 3.5) + 2 * len(weights) / n
     cutoffs = [float(chdtri(1, 1 - level))]
     if anytime:
         cutoffs.append(max(anytime_cutoff(n, level), cutoffs[0]))
@@ -62,21 +62,30 @@ def _intervals(landscape: Landscape, peaks: list[Peak], errors: Floats, gain: fl
         return np.ones((1, 2))
     if gain <= drop:  # a component can be spared, and so another can be split in any proportion
         return np.tile([0.0, 1.0], (count, 1))
-    bounds = np.tile([1.0, 0.0], (count, 1))
-    ranks = np.argsort(np.argsort(best.parameters.means, kind="stable"))
-    for peak in peaks:
-        if (left := drop - max(best.merit - peak.merit, 0)) > 0:
-            at = peak.parameters.take(np.argsort(peak.parameters.means, kind="stable")[ranks])
-            for k in range(1 if count == 2 else count):
-                for side, extreme in enumerate((min, max)):
-                    end = _push(landscape, at, k, 2 * side - 1, errors[k], left)
-                    bounds[k, side] = extreme(bounds[k, side], end)
+    at = best.parameters
+    points = landscape.points_for(at, 1.0)
+    profiled = range(1 if count == 2 else count)
+    bounds = np.array(
+        [[_push(landscape, points, at, k, sign, errors[k], drop) for sign in (-1, 1)] for k in profiled]
+    )
     if count == 2:
-        bounds[1] = 1 - bounds[0, ::-1]
+        bounds = np.vstack((bounds, 1 - bounds[:, ::-1]))
+
+    # Other peaks above the cut-off belong to the interval too. Their components are matched by rank.
+    ranks = np.argsort(np.argsort(at.means, kind="stable"))
+    for rival in peaks[1:]:
+        if (left := drop - max(best.merit - rival.merit, 0)) > 0:
+            at = rival.parameters.take(np.argsort(rival.parameters.means, kind="stable")[ranks])
+            relative = np.sqrt(np.abs(np.nan_to_num(covariances(landscape, at)[:, WEIGHT, WEIGHT])))
+            reach = np.minimum(math.sqrt(2 * left) * relative / np.maximum(1 - at.weights, 1e-16), 2)
+            bounds[:, 0] = np.minimum(bounds[:, 0], expit(logit(at.weights) - reach))
+            bounds[:, 1] = np.maximum(bounds[:, 1], expit(logit(at.weights) + reach))
     return bounds
 
 
-def _push(landscape: Landscape, at: Parameters, k: int, sign: int, error: float, drop: float) -> float:
+def _push(
+    landscape: Landscape, points: Points, at: Parameters, k: int, sign: int, error: float, drop: float
+) -> float:
     """The weight of component k, on the side `sign`, at which the profile has fallen by `drop`."""
     rules, weight = landscape.rules._replace(held=k), float(at.weights[k])
     least = max(rules.least, 1e-3 / landscape.n, 1e-15)
@@ -86,11 +95,7 @@ def _push(landscape: Landscape, at: Parameters, k: int, sign: int, error: float,
     origin = float(logit(min(weight, 1 - 1e-16)))
     farthest = abs(float(logit(limit)) - origin)
 
-    points = landscape.coarse
-    _, top, _, ending = climb(points, at, rules, 2, 1e-3)
-    if ending == UNRESOLVED:
-        points = landscape.points
-        top = climb(points, at, rules, 2, 1e-3)[1]
+    top = landscape.shares(points, at)[1] + log_penalty(at, rules)
 
     # The root of twice the fall is nearly linear in the weight's logit. Long strides would change peaks.
     target = math.sqrt(2 * drop)
@@ -101,9 +106,9 @@ def _push(landscape: Landscape, at: Parameters, k: int, sign: int, error: float,
         held = float(expit(origin + sign * reach))
         others = np.where(np.arange(len(at.weights)) == k, 0, at.weights)
         weights = np.where(others > 0, others * ((1 - held) / others.sum()), held)
-        trial, value, _, _ = climb(points, at._replace(weights=weights), rules, 60, 1e-3)
+        trial, value, _, _ = climb(points, at._replace(weights=weights), rules, 60, 0.01)
         root = math.sqrt(2 * max(top - value, 0))
-        if abs(root - target) < 0.02 * target:
+        if abs(root - target) < 0.03 * target:
             return float(expit(origin + sign * min(reach * target / root, farthest)))
         if root > target:
             outside, outside_root = reach, root

@@ -115,7 +115,9 @@ def fit_mixture(
     return list(ladder(landscape, start))[-1]
 
 
-def default_landscape(law: int, values: Floats, weights: Floats | None, components: int) -> Landscape:
+def default_landscape(
+    law: int, values: Floats, weights: Floats | None, components: int, most: int = MOST_POINTS
+) -> Landscape:
     is_condensed = weights is not None and bool((weights % 1).any())
     values, weights = distinct(values, weights)
     if len(values) < 2:
@@ -124,7 +126,7 @@ def default_landscape(law: int, values: Floats, weights: Floats | None, componen
         raise InvalidInput(f"{len(values)} distinct values cannot show {components} components")
     # The gaps between condensed points are far wider than the data's rounding.
     step = rules.rounding_step(law, values) / (1000 if is_condensed else 1)
-    points = summarise(law, values, weights, MOST_POINTS)
+    points = summarise(law, values, weights, most)
     return Landscape(points, rules.default(law, points.values, float(weights.sum()), step), components)
 
 

@@ -88,14 +88,14 @@ def differentiate(points: Points, at: Parameters, rules: Rules, shares: Floats) 
     """The derivatives at `at`, whose E-step is `shares`, by Louis's identity."""
     count, law = len(at.weights), rules.law
     size = 3 * count
-    gradient, score = np.zeros(size), np.zeros(size)
+    gradient, scores = np.zeros(size), np.zeros((len(points.values) + 3, size))
     observed, complete = np.zeros((size, size)), np.zeros((size, size))
     sds, rises = np.empty(count), np.empty(count)
     for k in range(count):
         sds[k], rises[k] = deviation(law, at.means[k], at.spreads[k]), height(law, at.spreads[k])[1]
 
     for i in range(len(points.values)):
-        x = points.values[i]
+        x, root = points.values[i], 1 / math.sqrt(points.weights[i])
         for k in range(count):
             w, m, s = 3 * k + WEIGHT, 3 * k + MEAN, 3 * k + SPREAD
             share, z, wide = shares[i, k], 0.0, 0.0
@@ -103,16 +103,19 @@ def differentiate(points: Points, at: Parameters, rules: Rules, shares: Floats) 
                 z = (x - at.means[k]) / sds[k]
                 if has_spread(law):
                     wide = 2 * distance(law, x, at.means[k], at.spreads[k]) + rises[k]
-            score[w], score[m], score[s] = share, share * z, share * wide
+            for a, score in ((w, share), (m, share * z), (s, share * wide)):
+                gradient[a] += score
+                scores[i, a] = score * root
             observed[m, m] -= share * z * z
             observed[s, m] -= share * z * wide
             observed[s, s] -= share * wide * wide
+    for i in range(0, len(points.values), 4):  # scoresᵀ · scores, four rows at a time for speed
         for a in range(size):
-            gradient[a] += score[a]
-            scaled = score[a] / points.weights[i]
-            if scaled != 0:
-                for b in range(a + 1):
-                    observed[a, b] += scaled * score[b]
+            p, q, r, t = scores[i, a], scores[i + 1, a], scores[i + 2, a], scores[i + 3, a]
+            for b in range(a + 1):
+                observed[a, b] += (
+                    p * scores[i, b] + q * scores[i + 1, b] + (r * scores[i + 2, b] + t * scores[i + 3, b])
+                )
 
     for k in range(count):
         w, m, s = 3 * k + WEIGHT, 3 * k + MEAN, 3 * k + SPREAD

@@ -37,7 +37,7 @@ def default(law: int, values: Floats, n: float, step: float) -> Rules:
     if law == EXPONENTIAL:
         return _floored(law, values, step / math.sqrt(12))._replace(alpha=step / n, beta=1 / n)
     axis = np.log(values) if law == GAMMA else values
-    run = min(math.isqrt(len(axis)), 12, len(axis) - 1)
+    run = min(max(math.isqrt(len(axis)) // 3, 3), 12, len(axis) - 1)
     rules = _floored(law, values, step / math.sqrt(12))
     scale = max(float((axis[run:] - axis[:-run]).min()), rules.floor)
     return rules._replace(alpha=scale**2 / n, beta=1 / n)

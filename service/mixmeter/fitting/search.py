@@ -6,7 +6,7 @@ are tried on a coarse summary, and only the best are finished on the points them
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
 from mixmeter.fitting.em import Parameters, Rules, expect, log_penalty, maximize
-from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, POISSON, base, deviation, has_spread
+from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, POISSON, base, deviation, distance, has_spread, height
 from mixmeter.fitting.newton import CONVERGED, UNRESOLVED, Points, climb
 from mixmeter.summaries.points import condense, condense_distinct
 
@@ -25,7 +25,8 @@ TOLERANCE = 1e-7
 THIN = 2.95
 """A component with fewer observations than this rests on one or two."""
 
-_PARENTS = 2
+_ROUGH = 1e-3
+_SEMIFINALISTS = 8
 _FINALISTS = 4
 _CARVINGS = ((0.0, 0.5), (0.0, 0.12), (0.88, 1.0), (0.3, 0.7))  # stretches of a component, by its mass
 _EVERYONE = -1
@@ -87,49 +88,96 @@ class Landscape:
         shares = np.empty((len(points.values), len(at.weights)))
         return shares, expect(points.values, points.weights, at, self.rules.law, shares)
 
+    def is_blurred(self, at: Parameters) -> bool:
+        """Whether some component is so narrow, beside the points' grain, that their likelihood may be off."""
+        values, weights, grain = self.points
+        blur = 0.0
+        for mean, spread in zip(at.means, at.spreads, strict=True):
+            sd = deviation(self.rules.law, mean, spread)
+            near = np.abs(values - mean) < 5 * sd + 2 * grain
+            blur += (weights[near] * np.minimum(grain[near] / sd, 1) ** 6).sum()
+        return blur > 1e-3
+
     def survey(self, extra: Parameters | None = None) -> Iterator[list[Peak]]:
         """The best peaks with 1, 2, ... `components` components, best first. `extra` is one more start."""
         peaks = [self.single]
         yield peaks
         for count in range(2, self.components + 1):
-            starts = [start for peak in peaks[:_PARENTS] for start in self._grown(peak.parameters)]
-            starts += [self._blocks(count)]
+            parents = [peak.parameters for peak in peaks[: 2 if count <= 8 else 1]]
+            starts, fine_starts = [self._blocks(count)], []
+            for parent in parents:
+                starts += self._splits(parent)
+                # A bump that chance could explain may be the last component, but is nothing to build on.
+                last = count == self.components and parent is parents[0]
+                for start in self._additions(parent, least_gain=-1.0 if last else 3.0):
+                    (starts if self.points_for(start, 3) is self.coarse else fine_starts).append(start)
             if extra is not None and len(extra.weights) == count:
-                starts.append(extra)
-            peaks = self.best_of(starts) or [self.stand(_with_twin(peaks[0].parameters))]
+                fine_starts.append(extra)
+            peaks = self.best_of(starts, fine_starts) or [self.stand(_with_twin(peaks[0].parameters))]
             yield peaks
 
     @cached_property
     def single(self) -> Peak:
         return self.stand(self._blocks(1))._replace(steps=1, converged=True)
 
-    def best_of(self, starts: list[Parameters]) -> list[Peak]:
-        scouted = [self._ascend(start, min(self.steps, 40), 1e-3, finish=False) for start in starts]
-        leaders = _ranked(scouted, self.rules.law)[:_FINALISTS]
-        finished = [self.finish(peak.parameters, peak.steps) for peak in leaders]
-        return _ranked(finished, self.rules.law)
+    def best_of(self, starts: list[Parameters], fine_starts: Sequence[Parameters] = ()) -> list[Peak]:
+        """A race: all starts take a few steps, the better ones go on, and those near the lead finish.
+
+        `fine_starts` have a component that the coarse summary is blind to, and run on the points.
+        """
+        law, coarse = self.rules.law, self.coarse
+        heats = _ranked([self._ascend(coarse, start, 0, 5, _ROUGH) for start in starts], law, _SEMIFINALISTS)
+        scouts = [
+            p if p.converged else self._ascend(coarse, p.parameters, p.steps, 30, _ROUGH) for p in heats
+        ]
+        scouts += [self._ascend(self.points, start, 0, 5, _ROUGH) for start in fine_starts]
+        peaks: list[Peak | None] = []
+        lead = -math.inf
+        for peak in _ranked(scouts, law, _FINALISTS):
+            if peak.merit > lead - (1 if peak.converged else 1 + 1e-4 * self.n):
+                finished = self.finish(peak.parameters, peak.steps)
+                lead = max(lead, finished.merit) if finished else lead
+                peaks.append(finished)
+            else:
+                peaks.append(self.stand(peak.parameters)._replace(steps=peak.steps))
+        ranked = _ranked(peaks, law, _FINALISTS)
+        if ranked and ranked[0].merit > lead:  # the coarse summary had underrated it
+            ranked[0] = self.finish(ranked[0].parameters, ranked[0].steps) or ranked[0]
+        return ranked
 
     def finish(self, start: Parameters, taken: int = 0) -> Peak | None:
         """The peak above `start`. None if a component narrows to less than the points resolve."""
-        peak = self._ascend(start, self.steps - taken, TOLERANCE, finish=True)
-        return peak and peak._replace(steps=peak.steps + taken)
+        if self.coarse is not self.points and self.points_for(start) is self.coarse:
+            rough = self._ascend(self.coarse, start, taken, STEPS, _ROUGH / 100)
+            if rough is None:
+                return None
+            if self.points_for(rough.parameters, 2) is self.coarse:
+                start, taken = rough.parameters, rough.steps
+        return self._ascend(self.points, start, taken, STEPS, TOLERANCE)
+
+    def points_for(self, at: Parameters, error: float = 0.5) -> Points:
+        """The coarse summary if its log-likelihood at `at` is within `error`; otherwise the points."""
+        if self.coarse is self.points:
+            return self.points
+        gap = self.shares(self.coarse, at)[1] - self.shares(self.points, at)[1]
+        return self.coarse if abs(gap) < error else self.points
 
     def stand(self, at: Parameters) -> Peak:
         """`at` as it is, without climbing."""
         value = self.shares(self.points, at)[1] + log_penalty(at, self.rules)
         return Peak(at, value, self._doubt(at), 0, converged=False)
 
-    def _ascend(self, at: Parameters, steps: int, tolerance: float, *, finish: bool) -> Peak | None:
-        if steps <= 0:
-            return self.stand(at)
-        at, value, taken, ending = climb(self.coarse, at, self.rules, steps, tolerance)
-        if self.coarse is not self.points and (finish or ending == UNRESOLVED):
-            left = max(min(steps - taken, 100), 1)
-            at, value, more, ending = climb(self.points, at, self.rules, left, tolerance)
-            taken = min(taken + more, steps)
+    def _ascend(
+        self, points: Points, at: Parameters, taken: int, steps: int, tolerance: float
+    ) -> Peak | None:
+        if taken >= self.steps:
+            return self.stand(at)._replace(steps=taken)
+        at, value, more, ending = climb(points, at, self.rules, min(steps, self.steps - taken), tolerance)
+        if ending == UNRESOLVED and points is not self.points:
+            return self._ascend(self.points, at, taken + more, steps, tolerance)
         if ending == UNRESOLVED or not math.isfinite(value):
             return None
-        return Peak(at, value, self._doubt(at), taken, ending == CONVERGED)
+        return Peak(at, value, self._doubt(at), taken + more, ending == CONVERGED)
 
     def _doubt(self, at: Parameters) -> float:
         return _doubt(self.points, at, self.rules.law, self.n) if self.wary else 0.0
@@ -146,21 +194,21 @@ class Landscape:
         shares = np.maximum(np.minimum(edges[1:], cuts[1:]) - np.maximum(edges[:-1], cuts[:-1]), 0)
         return maximize(points.values, shares, Parameters(*np.ones((3, count))), self.rules)
 
-    def _grown(self, parent: Parameters) -> Iterator[Parameters]:
-        """Starts with one component more than `parent`."""
-        blank = _with_twin(parent)
-        values, shares = self.coarse.values, self.shares(self.coarse, parent)[0]
+    def _splits(self, parent: Parameters) -> Iterator[Parameters]:
+        """Starts in which one of the components has become two."""
+        blank, shares = _with_twin(parent), self.shares(self.coarse, parent)[0]
         for k, below in enumerate(np.cumsum(shares, axis=0).T):
             if below[-1] > THIN:
                 for first, last in np.searchsorted(below, np.multiply(_CARVINGS, below[-1])):
-                    yield maximize(values, _carve(shares, k, first, last + 1), blank, self.rules)
+                    yield maximize(self.coarse.values, _carve(shares, k, first, last + 1), blank, self.rules)
 
-        values, shares = self.points.values, self.shares(self.points, parent)[0]
-        runs = [(0, int(np.diff(values).argmax()) + 1)]
-        if self.rules.law != POISSON or len(values) > 30:
-            logs = _log_densities(values, parent, self.rules.law) + base(self.rules.law, values)
-            runs += _surprises(values, self.points.weights, logs, self.n)
-        for first, end in runs:
+    def _additions(self, parent: Parameters, least_gain: float) -> Iterator[Parameters]:
+        """Starts with a new component beyond the widest gap, or on values that `parent` explains badly."""
+        values, weights, _ = self.points
+        law, blank, shares = self.rules.law, _with_twin(parent), self.shares(self.points, parent)[0]
+        logs = _log_densities(self.points, shares, parent, law) + base(law, values)
+        below_gap = (0, int(np.diff(values).argmax()) + 1)
+        for first, end in (below_gap, *_surprises(values, weights, logs, self.n, least_gain)):
             yield maximize(values, _carve(shares, _EVERYONE, first, end), blank, self.rules)
 
 
@@ -172,13 +220,13 @@ def _with_twin(at: Parameters) -> Parameters:
     return at
 
 
-def _ranked(peaks: list[Peak | None], law: int) -> list[Peak]:
-    """Best first, each once."""
+def _ranked(peaks: list[Peak | None], law: int, most: int) -> list[Peak]:
+    """The `most` best, best first, each once."""
     kept: list[Peak] = []
     for peak in sorted(filter(None, peaks), key=lambda peak: -peak.merit):
         if not any(_alike(peak.parameters, other.parameters, law) for other in kept):
             kept.append(peak)
-            if len(kept) == _FINALISTS:
+            if len(kept) == most:
                 break
     return kept
 
@@ -208,15 +256,24 @@ def _carve(shares: Floats, donor: int, first: int, end: int) -> Floats:
 
 
 @kernel
-def _log_densities(values: Floats, at: Parameters, law: int) -> Floats:
-    logs, shares, one = np.empty(len(values)), np.empty((1, len(at.weights))), np.ones(1)
-    for i in range(len(values)):
-        logs[i] = expect(values[i : i + 1], one, at, law, shares)
+def _log_densities(points: Points, shares: Floats, at: Parameters, law: int) -> Floats:
+    """log h less `base` at each point, from its likeliest component: h = p·f / posterior."""
+    tops, logs = np.empty(len(at.weights)), np.empty(len(shares))
+    for k in range(len(tops)):
+        tops[k] = math.log(at.weights[k]) + height(law, at.spreads[k])[0]
+    for i in range(len(logs)):
+        k = 0
+        for other in range(len(tops)):
+            k = other if shares[i, other] > shares[i, k] else k
+        own = tops[k] - distance(law, points.values[i], at.means[k], at.spreads[k])
+        logs[i] = own - math.log(shares[i, k] / points.weights[i])
     return logs
 
 
 @kernel
-def _surprises(values: Floats, weights: Floats, logs: Floats, n: float) -> list[tuple[int, int]]:
+def _surprises(
+    values: Floats, weights: Floats, logs: Floats, n: float, least_gain: float
+) -> list[tuple[int, int]]:
     """Up to three separate runs of points with far more mass than the densities `logs` give them.
 
     A run's likelihood ratio is charged log(n / mass) for the number of places where it might have been.
@@ -230,7 +287,7 @@ def _surprises(values: Floats, weights: Floats, logs: Floats, n: float) -> list[
             edges[i] = 0.5 * (values[i - 1] + values[i])
     runs = [(0, 0)]
     for _ in range(3):
-        best, found, length = 3.0, (0, 0), 1
+        best, found, length = least_gain, (0, 0), 1
         while length < size:
             for first in range(0, size - length + 1, max(length // 4, 1)):
                 end = first + length
@@ -242,7 +299,7 @@ def _surprises(values: Floats, weights: Floats, logs: Floats, n: float) -> list[
                 if usable:
                     excess = math.log(mass / (n * (edges[end] - edges[first])))
                     excess -= (sums[end] - sums[first]) / mass
-                    if mass * excess > best:
+                    if mass * excess > max(best, 0):
                         gain = mass * (excess - 1 + math.exp(-excess)) - math.log(n / mass)
                         if gain > best:
                             best, found = gain, (first, end)

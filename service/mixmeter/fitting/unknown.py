@@ -16,13 +16,15 @@ from mixmeter.fitting.laws import LAWS, NORMAL, deviation
 from mixmeter.fitting.mixture import Mixture, default_landscape, ladder
 from mixmeter.fitting.newton import MEAN, SPREAD
 from mixmeter.fitting.request import MAX_COMPONENTS, STOCHASTIC, Constraint, FitRequest
-from mixmeter.fitting.search import STEPS, THIN, Landscape
+from mixmeter.fitting.search import STEPS, THIN, Landscape, summarise
 from mixmeter.models.families import Family
 from mixmeter.models.observations import numbers
 from mixmeter.schema import parse
+from mixmeter.summaries.points import distinct
 from mixmeter_client.results import Candidate, Fit, Notice
 
 LARGEST = 1e140
+SHARP_POINTS = 16_384
 PATIENCE = 2
 """`auto` stops after this many more components have failed to improve on its best."""
 
@@ -41,6 +43,8 @@ def fit_components(request: FitRequest) -> Fit:
     mixture, candidates = (
         _choose(mixtures, log_jacobian) if request.components == "auto" else (list(mixtures)[-1], None)
     )
+    if mixture.landscape.is_blurred(mixture.parameters):
+        mixture = _sharpened(mixture, x, counts)
     landscape, peak, answer = mixture.landscape, mixture.peaks[0], mixture.answer(request.level)
     at, iterations, converged, walk = peak.parameters, peak.steps, peak.converged, None
     if method in STOCHASTIC:
@@ -163,6 +167,14 @@ def _choose(mixtures: Iterator[Mixture], log_jacobian: float) -> tuple[Mixture, 
     ]
 
 
+def _sharpened(mixture: Mixture, x: Floats, counts: Floats | None) -> Mixture:
+    """Finish again on many more points."""
+    landscape, best = mixture.landscape, mixture.peaks[0]
+    landscape = replace(landscape, points=summarise(landscape.rules.law, *distinct(x, counts), SHARP_POINTS))
+    peak = landscape.finish(best.parameters, best.steps) or landscape.stand(best.parameters)
+    return Mixture(landscape, [peak, *mixture.peaks[1:]], mixture.smaller)
+
+
 def _walk(request: FitRequest, landscape: Landscape, start: Parameters) -> stochastic.Walk:
     points = landscape.points
     return stochastic.walk(
@@ -216,7 +228,7 @@ def _warnings(mixture: Mixture, at: Parameters, names: list[str], degenerate: bo
     if degenerate:
         yield Notice(
             "degenerate",
-            "The fit degenerated: a component collapsed onto a single value, where the likelihood is unbounded. "
+            "The fit degenerated: a component collapsed onto one value, where the likelihood is unbounded. "
             "These are the last finite parameters, not an estimate. Use the penalized method.",
         )
     for k in np.flatnonzero(sizes < THIN):

@@ -13,6 +13,10 @@ from mixmeter.summaries.quadrature import ORDERS, gauss_nodes
 
 NODES = 3
 
+# Why a group is halved, in turn: for its mass, which finds spikes; for its mass × width, which finds gaps
+# and tails; for a density unlike its neighbours', which finds the edges of both.
+MASS, WIDTH, CONTRAST = range(3)
+
 
 def condense(values: Floats, weights: Floats | None, most: int) -> tuple[Floats, Floats]:
     """At most `most` (3 or more) rising points, with weights, that stand for the sample.
@@ -28,7 +32,7 @@ def condense_distinct(values: Floats, weights: Floats, most: int) -> tuple[Float
     if len(values) <= most:
         return values, weights
     nodes, masses = np.empty(most), np.empty(most)
-    size = _replace(values, weights, np.sort(_cut(values, weights, most)), nodes, masses)
+    size = _replace(values, weights, _cut(values, weights, most), nodes, masses)
     return distinct(nodes[:size], masses[:size])
 
 
@@ -57,49 +61,58 @@ def _merge_ties(values: Floats, weights: Floats) -> int:
 
 @kernel
 def _cut(values: Floats, weights: Floats, most: int) -> Ints:
-    """Where each group ends, in no order.
-
-    The first third of the points go to halving the heaviest group by mass, which finds narrow spikes.
-    The rest go to halving the group of largest mass × width by width, which finds gaps and tails.
-    """
+    """Where each group ends. The group with the greatest claim is halved, again and again."""
     below = np.empty(len(values) + 1)
     below[0] = total = 0.0
     for i in range(len(values)):
         total += weights[i]
         below[i + 1] = total
-    starts, ends, claims = np.zeros(most, np.int64), np.zeros(most, np.int64), np.zeros(most)
-    ends[0], groups, points = len(values), 1, NODES
+    cuts, claims = np.zeros(most + 1, np.int64), np.zeros(most)
+    cuts[1], groups, points = len(values), 1, NODES
 
-    for by_mass in (True, False):
-        axis = below if by_mass else values
-        for g in range(groups):
-            claims[g] = _claim(values, below, starts[g], ends[g], by_mass)
-        while points + NODES <= (most // 3 if by_mass else most):
-            g = 0
+    for aim, budget in ((MASS, most // 4), (WIDTH, 3 * most // 4), (CONTRAST, most)):
+        stale, fresh = 0, groups
+        while points + NODES <= budget:
+            for g in range(max(stale, 0), min(fresh, groups)):
+                claims[g] = _claim(values, below, cuts, groups, g, aim)
+            g, greatest = 0, claims[0]
             for other in range(1, groups):
-                if claims[other] > claims[g]:
-                    g = other
-            start, end = starts[g], ends[g]
-            middle = axis[start] / 2 + axis[end if by_mass else end - 1] / 2
-            cut, high = start + 1, end - 1
+                if claims[other] > greatest:
+                    g, greatest = other, claims[other]
+            start, end = cuts[g], cuts[g + 1]
+            axis, last = (below, end) if aim == MASS else (values, end - 1)
+            middle, cut, high = axis[start] / 2 + axis[last] / 2, start + 1, end - 1
             while cut < high:
                 probe = (cut + high) // 2
                 cut, high = (probe + 1, high) if axis[probe] <= middle else (cut, probe)
-            ends[g], starts[groups], ends[groups] = cut, cut, end
-            claims[g] = _claim(values, below, start, cut, by_mass)
-            claims[groups] = _claim(values, below, cut, end, by_mass)
-            groups += 1
+            for later in range(groups, g, -1):
+                cuts[later + 1], claims[later] = cuts[later], claims[later - 1]
+            cuts[g + 1], groups, stale, fresh = cut, groups + 1, g - 1, g + 3
             points += min(cut - start, NODES) + min(end - cut, NODES) - NODES
-    return ends[:groups]
+    return cuts[1 : groups + 1]
 
 
 @kernel
-def _claim(values: Floats, below: Floats, start: int, end: int, by_mass: bool) -> float:
-    """How much a group needs cutting."""
+def _claim(values: Floats, below: Floats, cuts: Ints, groups: int, g: int, aim: int) -> float:
+    start, end = cuts[g], cuts[g + 1]
     if end - start <= NODES:
         return -1.0
     mass: float = below[end] - below[start]
-    return mass if by_mass else mass * (values[end - 1] - values[start])
+    if aim != CONTRAST:
+        return mass if aim == MASS else mass * (values[end - 1] - values[start])
+    own, contrast = _density(values, below, start, end), 0.0
+    for other in (g - 1, g + 1):
+        if 0 <= other < groups:
+            ratio = _density(values, below, cuts[other], cuts[other + 1]) / own
+            contrast = max(contrast, 1 - min(ratio, 1 / ratio))
+    return mass * contrast**2
+
+
+@kernel
+def _density(values: Floats, below: Floats, start: int, end: int) -> float:
+    width = values[min(end, len(values) - 1)] - values[start] + values[end - 1] - values[max(start - 1, 0)]
+    density: float = (below[end] - below[start]) / width
+    return density
 
 
 @kernel
