@@ -163,15 +163,15 @@ async def test_a_source_skips_rows_it_has_and_refuses_a_gap(runtime, scale):
 
 
 async def test_the_log_is_trimmed_soon_after_the_last_write(runtime, spy):
-    values = sample(300).tolist()
-    for value in values:
-        await runtime.observe("s", [value])
+    values = sample(4000).tolist()
+    for start in range(0, 4000, 100):
+        await runtime.observe("s", values[start : start + 100])
     for _ in range(PATIENT * 50):
         news = await spy.store.read("s", None)
-        if is_short := news.log_bytes <= max(1024, news.snapshot_bytes / 2):
+        if is_short := news.log_bytes <= max(1024, news.snapshot_bytes / 4):
             break
         await asyncio.sleep(0.02)
-    assert is_short and len(news.entries) < 300
+    assert is_short and len(news.entries) < 20
     assert (await runtime.export("s")).restore("s", lambda: NOW).estimate() == replay(values).estimate()
 
 

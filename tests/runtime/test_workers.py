@@ -148,8 +148,7 @@ async def test_a_listener_hears_of_changes_on_another_worker(workers):
         assert await anext(changes, "ended") == "ended"
 
 
-async def test_a_hundred_observations_with_keys_take_under_8_kb(workers, redis_server):
+async def test_a_hundred_observations_posted_one_by_one_never_take_8_kb(workers, redis_server):
     for value in sample(100).tolist():
-        await workers[0].observe("s", [value], key=str(value))
-    await workers[0].close()
-    assert sum(redis_server.client.memory_usage(key, samples=0) or 0 for key in keys_of("s")) < 8000
+        await workers[0].observe("s", [value])
+        assert sum(redis_server.client.memory_usage(key, samples=0) or 0 for key in keys_of("s")) < 8000

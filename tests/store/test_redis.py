@@ -215,6 +215,22 @@ async def test_a_log_rewound_by_a_failover_and_grown_back_is_told_apart(tmp_path
             assert (news.snapshot, news.entries) == (b"snapshot", [b"kept", b"instead"])
 
 
+async def test_writes_leave_a_replaced_primary_that_would_still_take_them(tmp_path):
+    with SentinelGroup(tmp_path) as group:
+        async with opened(**group.options) as store:
+            news = await made(store)
+            wait_until(lambda: group.replica.client.dbsize() == 2, "replication")
+            group.primary.client.acl_setuser("default", enabled=True, commands=["-slaveof", "-replicaof"])
+            group.sentinel.client.execute_command("SENTINEL", "FAILOVER", group.master)
+            for _ in range(600):
+                news = await recovered(lambda news=news: add(store, news))
+                if has_moved := group.primary.client.hget(HEAD, "token") != news.position.token:
+                    break
+                await asyncio.sleep(0.05)
+            assert has_moved and group.replica.client.hget(HEAD, "token") == news.position.token
+            assert group.primary.client.info()["role"] == "master"
+
+
 async def test_a_cluster_follows_a_promoted_replica_and_serves_the_other_nodes_meanwhile(tmp_path):
     options = ("--cluster-require-full-coverage", "no", "--repl-diskless-sync-delay", 0)
     with redis_cluster(tmp_path, *options, spares=1) as (*nodes, spare):

@@ -28,8 +28,9 @@ QUICK_BYTES = 32 * 1024
 LARGE_BYTES = 256 * 1024
 MAX_ENTRY_BYTES = 128 * 2**20
 SHORT_LOG_BYTES = 1024
+SMALL_STREAM_BYTES = 8 * 1024
 SNAPSHOT_PAUSE = 0.25
-"""Seconds between snapshots of a stream: each can make the other workers load it anew."""
+"""Seconds between snapshots of a larger stream: each can make the other workers load it anew."""
 MAX_ANSWERS = 8
 
 
@@ -228,20 +229,21 @@ class Replica:
         self.version = news.position.token.hex()
 
     async def _compact_if_due(self) -> None:
-        """Trim a log of half the snapshot's size, so that snapshots cost at most twice the bytes logged."""
+        """Trim a log of a quarter of the snapshot's size, so that the cost of snapshots follows the log's."""
         if (
             not self.stream
             or self._pause
-            or self._log_bytes <= max(SHORT_LOG_BYTES, self._snapshot_bytes // 2)
+            or self._log_bytes <= max(SHORT_LOG_BYTES, self._snapshot_bytes // 4)
         ):
             return
         loop = asyncio.get_running_loop()
-        if (start := loop.time()) < self._next_snapshot:
+        start, is_small = loop.time(), self._snapshot_bytes + self._log_bytes < SMALL_STREAM_BYTES
+        if start < self._next_snapshot and not is_small:
             self._pause = loop.call_at(self._next_snapshot, self._end_pause)
             return
         self._log_bytes = 0  # on failure too: the next store call brings the true size
         try:
-            snapshot = await asyncio.to_thread(records.snapshot_of, self.stream)
+            snapshot = await _compute(is_small, records.snapshot_of, self.stream)
             await self._store.compact(self.name, self._position, snapshot)
         except MixmeterError as error:
             log.debug("the log of stream %r was not trimmed: %s", self.name, error)

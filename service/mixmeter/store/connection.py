@@ -19,6 +19,7 @@ from mixmeter.store.errors import StoreUnavailable, WritesRefused
 from mixmeter.store.lane import SLOWEST_BYTES_A_SECOND, Lane
 
 FAILURES = (RedisError, RedisClusterException, OSError)
+FOLLOW_SECONDS = 0.25
 BULK_BYTES = 128 * 1024
 """Larger commands take a connection of their own, so that small ones do not wait behind them."""
 
@@ -57,7 +58,9 @@ class Connection:
         self._client = _client(url, cluster, sentinels, master, timeout)
         self._timeout = timeout
         self._lanes: dict[tuple[str, bool], Lane[Command]] = {}
-        self._remapping: asyncio.Task[None] | None = None
+        self._sentinel_pool: Any = self._client.connection_pool if sentinels else None  # type: ignore[union-attr]
+        self._follower: asyncio.Task[None] | None = None
+        self._has_failed = False
 
     def call(self, verb: str, key: str, *args: Any) -> asyncio.Future[Any]:
         return self._submit(key, Command((verb, key, *args)))
@@ -70,6 +73,7 @@ class Connection:
     async def on_primaries(self, *words: Any) -> list[Any]:
         """Each primary's reply."""
         client: Any = self._client
+        self._follow()
         try:
             async with asyncio.timeout(self._timeout):
                 if not isinstance(client, RedisCluster):
@@ -85,19 +89,36 @@ class Connection:
     async def close(self) -> None:
         for lane in list(self._lanes.values()):
             await lane.drain()
-        if self._remapping:
-            self._remapping.cancel()
+        if self._follower:
+            self._follower.cancel()
+            await asyncio.wait([self._follower])
         await self._client.aclose()
-        if isinstance(self._client, Redis) and hasattr(self._client.connection_pool, "sentinel_manager"):
-            for sentinel in self._client.connection_pool.sentinel_manager.sentinels:
-                await sentinel.aclose()
+        for sentinel in self._sentinel_pool.sentinel_manager.sentinels if self._sentinel_pool else ():
+            await sentinel.aclose()
 
     def _submit(self, key: str, command: Command) -> asyncio.Future[Any]:
         # A lane for each node, so that one that is down fails only its own streams.
         which = (self._node_of(key), command.nbytes > BULK_BYTES)
         if which not in self._lanes:
             self._lanes[which] = Lane(self._send)
+            self._follow()
         return self._lanes[which].submit(command)
+
+    def _follow(self) -> None:
+        if not self._follower and (self._sentinel_pool or isinstance(self._client, RedisCluster)):
+            self._follower = asyncio.create_task(self._follow_failovers())
+
+    async def _follow_failovers(self) -> None:
+        """With retries off, redis-py's Cluster pipelines do not look for a promoted replica. And Sentinel
+        leaves a replaced primary writable for several seconds, so it has to be asked."""
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(*FAILURES):
+                if self._sentinel_pool:
+                    await self._sentinel_pool.get_master_address()  # drops connections to any other
+                elif self._has_failed and isinstance(self._client, RedisCluster):
+                    self._has_failed = False
+                    await self._client.nodes_manager.initialize()
 
     def _node_of(self, key: str) -> str:
         if isinstance(self._client, RedisCluster):
@@ -127,9 +148,7 @@ class Connection:
         return replies
 
     def _failed(self, error: Exception) -> StoreUnavailable:
-        # With retries off, redis-py's pipelines do not look for a promoted replica by themselves.
-        if isinstance(self._client, RedisCluster) and (not self._remapping or self._remapping.done()):
-            self._remapping = asyncio.create_task(_remap(self._client))
+        self._has_failed = True
         if isinstance(error, TimeoutError):
             return StoreUnavailable(f"Redis did not answer within {self._timeout:g} s")
         return unavailable(error)
@@ -152,12 +171,6 @@ def _is_failure(reply: object) -> bool:
 def _with_source(command: Command) -> tuple[Any, ...]:
     assert command.script
     return ("EVAL", command.script.source, *command.words[2:])
-
-
-async def _remap(client: RedisCluster) -> None:
-    with suppress(*FAILURES):
-        await client.nodes_manager.initialize()
-    await asyncio.sleep(0.25)
 
 
 def _client(

@@ -20,16 +20,15 @@ after its stream and removed before it: a name without a stream then means that 
 _NOWHERE = Position(-1, b"")
 
 
-def _script(name: str) -> Script:
+def _script(name: str, **constants: int) -> Script:
     folder = files("mixmeter.store") / "lua"
     shebang, body = (folder / f"{name}.lua").read_text().split("\n", 1)
-    shared = (folder / "stream.lua").read_text()
-    return Script(f"{shebang}\nlocal FORMAT, TOKEN_BYTES = {FORMAT}, {TOKEN_BYTES}\n{shared}\n{body}")
+    constants |= {"FORMAT": FORMAT, "TOKEN_BYTES": TOKEN_BYTES}
+    lines = [f"local {constant} = {value}" for constant, value in constants.items()]
+    return Script("\n".join([shebang, *lines, (folder / "stream.lua").read_text(), body]))
 
 
-CREATE, READ, APPEND, COMPACT, DELETE, NEXT_ROW = map(
-    _script, ("create", "read", "append", "compact", "delete", "next_row")
-)
+CREATE, READ, COMPACT, DELETE, NEXT_ROW = map(_script, ("create", "read", "compact", "delete", "next_row"))
 
 
 def keys_of(name: str) -> tuple[str, ...]:
@@ -42,11 +41,12 @@ class RedisStore:
     def __init__(self, redis: Connection, policy: Policy) -> None:
         self._redis = redis
         self._max_streams = policy.max_streams
-        self._limits = (
-            round(policy.idempotency_seconds * 1000),
-            policy.max_keys,
-            policy.max_sources,
-            round(policy.source_seconds * 1000),
+        self._append = _script(
+            "append",
+            PERIOD_MS=round(policy.idempotency_seconds * 1000),
+            MAX_KEYS=policy.max_keys,
+            MAX_SOURCES=policy.max_sources,
+            SOURCE_IDLE_MS=round(policy.source_seconds * 1000),
         )
 
     async def create(self, name: str, origin: Origin) -> bool:
@@ -64,10 +64,10 @@ class RedisStore:
     async def append(self, name: str, seen: Position, change: Change) -> News:
         keys = change.keys
         args = [*seen, change.identity, new_token(), change.rows, change.data, int(change.is_snapshot)]
-        args += (*self._limits, len(keys), *keys, *keys.values())
+        args += (len(keys), *keys, *keys.values())
         for source, rows in change.sources.items():
             args += (source, *rows)
-        return _news(await self._run(APPEND, name, *args, nbytes=len(change.data)))
+        return _news(await self._run(self._append, name, *args, nbytes=len(change.data)))
 
     async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
         await self._run(COMPACT, name, *at, snapshot, nbytes=len(snapshot))

@@ -1,10 +1,9 @@
 #!lua
 -- ARGV: the position seen and the values named below; then the keys, their records, and for each source
 -- its name and its next row before and after.
-local identity, token, rows, data, is_snapshot, period, max_keys, max_sources, source_idle, key_count =
-  unpack(ARGV, 3, 12)
-is_snapshot, period, key_count = is_snapshot == '1', tonumber(period), tonumber(key_count)
-local FIRST_KEY = 13
+local identity, token, rows, data = unpack(ARGV, 3, 6)
+local is_snapshot, key_count = ARGV[7] == '1', tonumber(ARGV[8])
+local FIRST_KEY = 9
 local FIRST_RECORD = FIRST_KEY + key_count
 local FIRST_SOURCE = FIRST_RECORD + key_count
 
@@ -46,18 +45,18 @@ for i = FIRST_SOURCE, #ARGV, 3 do
 end
 
 if #known > 0 or #moved > 0 or (is_snapshot and (snapshot ~= '' or #entries > 0)) then return answer('') end
-if key_count > 0 and now < period_ends and redis.call('HLEN', KEYS_NOW) + key_count > tonumber(max_keys) then
+if key_count > 0 and now < period_ends and redis.call('HLEN', KEYS_NOW) + key_count > MAX_KEYS then
   return answer('keys')
 end
-if new_sources > 0 and source_count + new_sources > tonumber(max_sources) then
+if new_sources > 0 and source_count + new_sources > MAX_SOURCES then
   local sample = redis.call('HRANDFIELD', SOURCES, 1000, 'WITHVALUES')
   for i = 1, #sample, 2 do
-    if now - (tonumber(string.match(sample[i + 1], '%d+$')) or 0) > tonumber(source_idle) then
+    if now - (tonumber(string.match(sample[i + 1], '%d+$')) or 0) > SOURCE_IDLE_MS then
       source_count = source_count - redis.call('HDEL', SOURCES, sample[i])
     end
   end
   redis.call('HSET', HEAD, 'sources', source_count)
-  if source_count + new_sources > tonumber(max_sources) then return answer('sources') end
+  if source_count + new_sources > MAX_SOURCES then return answer('sources') end
 end
 
 if key_count > 0 then
@@ -65,8 +64,8 @@ if key_count > 0 then
   if new_period then
     redis.call('UNLINK', KEYS_BEFORE)
     if redis.call('EXISTS', KEYS_NOW) == 1 then redis.call('RENAME', KEYS_NOW, KEYS_BEFORE) end
-    redis.call('HSET', HEAD, 'period_ends', now + period,
-      'keys_until', now + 2 * period, 'old_keys_until', kept_until[1])
+    redis.call('HSET', HEAD, 'period_ends', now + PERIOD_MS,
+      'keys_until', now + 2 * PERIOD_MS, 'old_keys_until', kept_until[1])
   end
   local fields = {}
   for i = 0, key_count - 1 do
@@ -74,7 +73,7 @@ if key_count > 0 then
   end
   redis.call('HSET', KEYS_NOW, unpack(fields))
   -- A little late, so that on a busy stream UNLINK frees the hash first, without blocking Redis.
-  if new_period then redis.call('PEXPIREAT', KEYS_NOW, now + math.ceil(2.1 * period)) end
+  if new_period then redis.call('PEXPIREAT', KEYS_NOW, now + math.ceil(2.1 * PERIOD_MS)) end
 end
 
 for i = FIRST_SOURCE, #ARGV, 3 do redis.call('HSET', SOURCES, ARGV[i], ARGV[i + 2] .. ' ' .. now) end

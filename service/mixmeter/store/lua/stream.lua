@@ -1,4 +1,4 @@
--- Put in front of every script, after FORMAT and TOKEN_BYTES.
+-- Put in front of every script, after the constants that redis.py defines.
 -- Redis does not roll a script back: check first, then write.
 local HEAD, LOG, KEYS_NOW, KEYS_BEFORE, SOURCES = unpack(KEYS)
 
