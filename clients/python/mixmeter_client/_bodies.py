@@ -1,0 +1,139 @@
+"""Arguments as request bodies. Only true numbers take the binary form: the service judges all else."""
+
+import json
+import math
+import sys
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from itertools import chain
+from typing import Any, NamedTuple
+
+from mixmeter_client.errors import InvalidInput
+
+JSON = "application/json"
+BINARY = "application/octet-stream"
+
+_NUMBERS = frozenset((float, int))
+
+
+class Body(NamedTuple):
+    content: bytes
+    content_type: str = JSON
+    columns: int | None = None
+
+
+def as_json(**members: Any) -> Body:
+    """Members that are None are left out."""
+    given = {name: value for name, value in members.items() if value is not None}
+    try:
+        try:
+            return Body(_ENCODER.encode(given).encode())
+        except ValueError:
+            return Body(
+                _ENCODER.encode({name: _finite(value, name) for name, value in given.items()}).encode()
+            )
+    except TypeError as error:
+        raise InvalidInput(str(error)) from None
+
+
+def observations(values: Any, times: Any, time: Any) -> Body:
+    """`values` as `rows` returns them."""
+    if times is None and time is None and len(values) and (body := _as_binary(values)):
+        return body
+    return as_json(values=values, times=None if times is None else rows(times, "times"), time=time)
+
+
+def rows(values: Any, field: str = "values", classes: Sequence[str] | None = None) -> Any:
+    """A list, or a NumPy array of numbers. A data frame's columns are put in the order of `classes`."""
+    if isinstance(values, list):
+        return values
+    if is_frame(values):
+        columns = [rows(values[name]) for name in _in_order(list(values.columns), classes or ())]
+        if len(columns) == 1:
+            return columns[0]
+        if columns and all(hasattr(column, "dtype") for column in columns):
+            return sys.modules["numpy"].column_stack(columns)
+        return list(map(list, zip(*columns, strict=True)))
+    if hasattr(values, "__array__") and (numpy := sys.modules.get("numpy")):
+        found = numpy.asanyarray(values)
+        if found.ndim and found.dtype.kind in "fiu" and not hasattr(found, "mask"):
+            return numpy.asarray(found)
+        values = plain(found)
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InvalidInput(f"{field}: expected a list, got a {type(values).__name__}")
+    return list(values)
+
+
+def is_frame(values: object) -> bool:
+    return hasattr(type(values), "columns")
+
+
+def plain(value: Any) -> Any:
+    """What JSON has no form for, as the nearest that it has."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind == "M" and hasattr(value, "tolist"):
+        return sys.modules["numpy"].datetime_as_string(value, "us", "UTC").tolist()
+    if hasattr(value, "keys") and all(isinstance(key, str) for key in value.keys()):  # noqa: SIM118
+        return dict(value.items())  # a pandas row, by class name
+    if kind != "m" and (to_list := getattr(value, "tolist", None) or getattr(value, "to_list", None)):
+        return to_list()
+    raise TypeError(f"a {type(value).__name__} cannot be sent: give numbers, text, lists or dicts")
+
+
+def model_of(model: Any) -> Any:
+    """A model, also from a fit or a calibration, and from the engine's own classes."""
+    if hasattr(model, "model_dump"):
+        return model.model_dump(mode="json", exclude_none=True)
+    return model.get("model", model) if isinstance(model, Mapping) else getattr(model, "model", model)
+
+
+def _as_binary(values: Any) -> Body | None:
+    if not isinstance(values, list):
+        if values.ndim > 2 or not values.size:
+            return None
+        return Body(values.astype("<f8", copy=False).tobytes(), BINARY, values.size // len(values))
+    width, types = 1, set(map(type, values))
+    if types <= {list, tuple} and len(set(map(len, values))) == 1 and len(values[0]) > 1:
+        width, values = len(values[0]), list(chain.from_iterable(values))
+        types = set(map(type, values))
+    if not all(each in _NUMBERS or issubclass(each, float) for each in types) or sys.byteorder != "little":
+        return None
+    try:
+        return Body(array("d", values).tobytes(), BINARY, width)
+    except OverflowError:
+        return None
+
+
+def _in_order(names: list[Any], classes: Sequence[str]) -> list[Any]:
+    by_text = {str(name): name for name in names}
+    if sorted(map(str, names)) == sorted(classes):
+        return [by_text[name] for name in classes]
+    if set(classes) & {name for name in names if isinstance(name, str)}:
+        raise InvalidInput(
+            f"values: the columns {names} are not the classes {list(classes)}: select those first"
+        )
+    return names
+
+
+def _finite(value: Any, path: str) -> Any:
+    """JSON has no −inf, so an impossible class's log-likelihood goes as null. NaN and +inf are refused."""
+    if isinstance(value, float):
+        if value == -math.inf and path.startswith("values[") and path.count("[") > 1:
+            return None
+        if not math.isfinite(value):
+            raise InvalidInput(f"{path}: expected a finite number, got {value}", "invalid_observation")
+    elif isinstance(value, list | tuple):
+        return [_finite(each, f"{path}[{index}]") for index, each in enumerate(value)]
+    elif isinstance(value, dict):
+        return {name: _finite(each, f"{path}[{name!r}]") for name, each in value.items()}
+    elif not isinstance(value, str | int | None):
+        return _finite(plain(value), path)
+    return value
+
+
+_ENCODER = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=plain)

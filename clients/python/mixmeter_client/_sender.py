@@ -1,0 +1,147 @@
+"""Observations one by one, sent in batches from a thread."""
+
+import atexit
+import os
+import threading
+import time as clock
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Self
+
+from mixmeter_client.errors import InvalidInput, Undelivered
+
+MOST_REFUSED = 100
+"""Bad observations are picked out of a batch one by one. Past this many, the rest is handed back whole."""
+
+_IMMUTABLE = frozenset((float, int, bool, str, tuple))
+
+
+class Sender:
+    """Holds up to `capacity` observations, for about `linger` seconds, beside the batch on its way.
+
+    When it is full, `observe` waits, or raises `Undelivered` if `block` is false. What cannot be delivered
+    is handed back in an `Undelivered`, which the next `observe`, `flush` or `close` raises.
+    """
+
+    def __init__(
+        self, send: Callable[[list[Any], list[Any] | None], object], capacity: int, linger: float, block: bool
+    ) -> None:
+        if capacity < 1 or linger < 0:
+            raise InvalidInput("capacity must be 1 or more, and linger 0 or more")
+        self._send, self._capacity, self._linger, self._block = send, capacity, linger, block
+        self._values: list[Any] = []
+        self._times: dict[int, Any] = {}
+        self._failures: list[Undelivered] = []
+        self._taken = self._settled = self._awaited = 0
+        self._closed = False
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
+        self._thread = threading.Thread(target=self._run, name="mixmeter-sender", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def observe(self, value: Any, time: Any = None) -> None:
+        """Take one observation. It is taken even if this raises an `Undelivered` that holds earlier ones."""
+        if type(value) not in _IMMUTABLE:
+            value = copy(value)  # the caller may fill the same list again
+        if os.getpid() != self._process:
+            raise Undelivered(
+                [value], _listed(time), "a sender's thread does not survive a fork: make another"
+            )
+        with self._lock:
+            while len(self._values) >= self._capacity and self._block and not self._closed:
+                self._changed.wait()
+            if self._closed or len(self._values) >= self._capacity:
+                raise Undelivered(
+                    [value], _listed(time), f"the sender is {'closed' if self._closed else 'full'}"
+                )
+            if time is not None:
+                self._times[len(self._values)] = time
+            self._values.append(value)
+            self._taken += 1
+            if len(self._values) in (1, self._capacity):
+                self._changed.notify_all()
+            if self._failures:
+                self._hand_back()
+
+    def flush(self) -> None:
+        """Return once the service has counted all that was taken so far."""
+        if os.getpid() != self._process:
+            return
+        with self._lock:
+            awaited = self._awaited = self._taken
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._settled >= awaited)
+            if self._failures:
+                self._hand_back()
+
+    def close(self) -> None:
+        """Flush and stop. A sender that is left open is closed when the interpreter exits."""
+        atexit.unregister(self.close)
+        if os.getpid() == self._process:
+            with self._lock:
+                self._closed = True
+            self.flush()
+
+    def _hand_back(self) -> None:
+        first = self._failures.pop(0)
+        first.others, self._failures = self._failures, []
+        if first.others:
+            first.add_note(f"{sum(len(each.values) for each in first.others):,} more are in its `others`.")
+        raise first
+
+    def _run(self) -> None:
+        while True:
+            with self._lock:
+                self._changed.wait_for(lambda: self._values or self._closed)
+                self._changed.wait_for(self._is_urgent, self._linger)
+                values, given, self._values, self._times = self._values, self._times, [], {}
+                self._changed.notify_all()
+            if not values:
+                return
+            now = clock.time()
+            failures = self._deliver(
+                values, [given.get(row, now) for row in range(len(values))] if given else None
+            )
+            with self._lock:
+                self._failures += failures
+                self._settled += len(values)
+                self._changed.notify_all()
+
+    def _is_urgent(self) -> bool:
+        return self._closed or self._awaited > self._settled or len(self._values) >= self._capacity
+
+    def _deliver(self, values: list[Any], times: list[Any] | None) -> list[Undelivered]:
+        """The service refuses a whole batch for one bad row, so halve it until the good rows are through."""
+        failures: list[Undelivered] = []
+        parts = [(0, len(values))]
+
+        def fail(start: int, stop: int, error: Exception, cause: Exception | None) -> None:
+            failures.append(Undelivered(values[start:stop], times and times[start:stop], str(error)))
+            failures[-1].__cause__ = cause
+
+        while parts:
+            start, stop = parts.pop()
+            try:
+                self._send(values[start:stop], times and times[start:stop])
+            except Exception as error:
+                is_bad_row = isinstance(error, InvalidInput) and len(failures) < MOST_REFUSED
+                if is_bad_row and stop - start > 1:
+                    parts += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+                    continue
+                fail(start, stop, error, error)
+                if parts and not is_bad_row:
+                    fail(stop, len(values), error, None)  # never sent
+                    break
+        return failures
+
+
+def _listed(time: Any) -> list[Any] | None:
+    return None if time is None else [time]
