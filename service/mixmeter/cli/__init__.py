@@ -1,21 +1,51 @@
 """The `mixmeter` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import sys
+from typing import NoReturn
+
 import typer
+
+import mixmeter_client.errors
+from mixmeter.cli import offline, send, serve, streams
+from mixmeter.cli.text import printable
+from mixmeter.errors import MixmeterError
 
 app = typer.Typer(
     name="mixmeter",
     help="What share of this stream belongs to each class, when no single item can be classified for sure?",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(serve.serve)
+app.command()(offline.fit)
+app.command()(offline.calibrate)
+app.command()(offline.estimate)
+app.command()(streams.create)
+app.command()(send.send)
+app.command()(streams.watch)
+app.command("list")(streams.list_streams)
+app.command()(streams.delete)
+app.command()(streams.export)
+app.command("import")(streams.import_stream)
 
 
-@app.callback()
-def _commands() -> None:
-    pass
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Exits with 0, with 1 after an error, with 2 after wrong usage, and with 130 when interrupted."""
+    try:
+        given = sys.argv[1:] if arguments is None else arguments
+        sys.exit(app(given or ["--help"], prog_name="mixmeter", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        _fail(error.format_message(), error.exit_code)
+    except typer.Abort:
+        _fail("cancelled")
+    except (MixmeterError, mixmeter_client.errors.MixmeterError) as error:
+        _fail(". ".join([str(error), *getattr(error, "__notes__", ())]))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 
 
-def main() -> None:
-    app()
+def _fail(message: str, code: int = 1) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

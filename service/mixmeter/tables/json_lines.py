@@ -72,7 +72,8 @@ def read_json_lines(blocks: Iterator[str]) -> Iterator[Objects]:
         except orjson.JSONDecodeError:
             lines = lines[[bool(text.strip()) for text in texts]]
             items = [
-                _parse(text, number) for text, number in zip(filter(str.strip, texts), lines, strict=True)
+                _parse(text, int(number))
+                for text, number in zip(filter(str.strip, texts), lines, strict=True)
             ]
         objects = [item if type(item) is dict else {"value": item} for item in items]
         names.update((name, None) for each in objects[:SAMPLE_ROWS] for name in each)

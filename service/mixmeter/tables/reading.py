@@ -32,9 +32,11 @@ class Observations:
     """In Unix seconds."""
     counts: Values | None = None
     """Of grouped data."""
-    labels: list[str] | None = None
-    classes: list[str] | None = None
+    labels: Sequence[str] = ()
+    classes: Sequence[str] = ()
     """Of a labelled sample, in the order of the columns."""
+    columns: Sequence[str] = ()
+    """The names of those that a sample's values came from."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,7 +68,7 @@ class Reader:
         self._columns: list[int] = []
 
     def tables(self, file: File) -> Iterator[Table]:
-        return filter(len, file.tables(self.hints))
+        return _some(file.tables(self.hints))
 
     def columns(self, table: Table) -> list[int]:
         if not self._columns:
@@ -166,12 +168,13 @@ def _some(tables: Iterable[Table]) -> Iterator[Table]:
     filled = filter(len, tables)
     if (first := next(filled, None)) is None:
         raise InvalidInput("there are no rows of data")
-    return chain([first], filled)
+    yield from chain([first], filled)
 
 
 def _gather(tables: Sequence[Table], columns: Sequence[int], **members: Any) -> Observations:
     values = _join(table.read(columns, "number") for table in tables)
-    return Observations(values, np.concatenate([table.lines for table in tables]), tables[0].unit, **members)
+    lines, names = np.concatenate([table.lines for table in tables]), tables[0].heading.names
+    return Observations(values, lines, tables[0].unit, columns=[names[i] for i in columns], **members)
 
 
 def _join(parts: Iterable[Values]) -> Values:

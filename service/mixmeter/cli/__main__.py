@@ -1,0 +1,3 @@
+from mixmeter.cli import main
+
+main()

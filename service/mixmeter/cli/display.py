@@ -1,0 +1,135 @@
+"""Results as tables for people. Every cell goes in as `Text`, in which rich sees no markup."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from mixmeter.cli.text import printable
+from mixmeter_client.results import Estimate, Fit, Notice, Proportion, StreamInfo
+
+
+def console() -> Console:
+    """Into a pipe, nothing is wrapped."""
+    return Console(width=None if sys.stdout.isatty() else 10_000)
+
+
+def show(*parts: RenderableType) -> None:
+    console().print(Group(*parts))
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def estimate(result: Estimate) -> Group:
+    level, shares = f"{100 * result.level:g}%", result.proportions
+    headers = ["Class", "Share", f"{level} interval"]
+    rows = [[name, *_share(share)[:2]] for name, share in shares.items()]
+    if all(share.anytime_interval for share in shares.values()):
+        headers.append("However often you look")
+        rows = [[name, *_share(share)] for name, share in shares.items()]
+    title = f"{result.stream}: " * bool(result.stream) + count(result.n, "observation")
+    return Group(line(title, "bold"), _table(headers, rows), *warnings(result.warnings))
+
+
+def fit(result: Fit) -> Group:
+    components = result.model["components"]
+    parameters = [key for key in components[0] if key not in ("name", "family")]
+    errors = result.standard_errors or {}
+    rows = [
+        [
+            each["name"],
+            *_share(result.proportions[each["name"]])[:2],
+            *(_parameter(each[key], errors.get(each["name"], {}).get(key)) for key in parameters),
+        ]
+        for each in components
+    ]
+    title = f"{count(len(components), components[0]['family'] + ' component')}, fitted to {count(result.n, 'observation')}"
+    parts = [
+        line(title, "bold"),
+        _table(["Component", "Share", f"{100 * result.level:g}% interval", *parameters], rows),
+    ]
+    ending = (
+        f"{'converged in' if result.converged else 'stopped after'} {count(result.iterations, 'iteration')}"
+    )
+    parts.append(
+        line(f"Log-likelihood {result.log_likelihood:.3f}, BIC {result.bic:.1f}; {result.method}, {ending}")
+    )
+    if result.candidates:
+        tried = (
+            f"{each.components}: {each.bic:.1f}{' (spurious)' * each.spurious}" for each in result.candidates
+        )
+        parts.append(line(f"BIC by number of components: {', '.join(tried)}"))
+    return Group(*parts, *warnings(result.warnings))
+
+
+def labelled(counts: Mapping[str, int]) -> Group:
+    rows = ([name, f"{rows:,}"] for name, rows in counts.items())
+    return Group(
+        line(f"Calibrated on {count(sum(counts.values()), 'labelled row')}", "bold"),
+        _table(["Class", "Rows"], rows),
+    )
+
+
+def streams(infos: Iterable[StreamInfo]) -> Table:
+    rows = ([info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in infos)
+    return _table(["Stream", "Observations", "Model", "Classes"], rows, words=(0, 2, 3))
+
+
+def warnings(notices: Iterable[Notice]) -> list[Text]:
+    return [line(f"Warning ({notice.code}): {notice.message}", "yellow") for notice in notices]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[int, float], None]]:
+    """A bar on standard error, if that is a terminal. Call it with the rows done and the share, or 0."""
+    columns = BarColumn(), TextColumn("{task.fields[rows]:,} rows"), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("", total=None, rows=0)
+        yield lambda rows, share: bar.update(task, total=1 if share else None, completed=share, rows=rows)
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[int] = (0,)) -> Table:
+    columns = (
+        Column(line(h), justify="left" if i in words else "right", overflow="fold")
+        for i, h in enumerate(headers)
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(line, row))
+    return table
+
+
+def _share(share: Proportion) -> list[str]:
+    """With as many decimals as the interval's width calls for."""
+    decimals = min(max(_decimals(100 * (share.interval[1] - share.interval[0])), 1), 6)
+    spans = (span for span in (share.interval, share.anytime_interval) if span)
+    return [
+        f"{share.estimate:.{decimals}%}",
+        *(f"{low:.{decimals}%} to {high:.{decimals}%}" for low, high in spans),
+    ]
+
+
+def _parameter(value: Any, error: float | None) -> str:
+    if not error:
+        return f"{value:.6g}"
+    decimals = max(_decimals(error), 0)
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}" if decimals < 10 else f"{value:.6g} ± {error:.2g}"
+
+
+def _decimals(uncertainty: float) -> int:
+    """Those that show two digits of it."""
+    return 1 - math.floor(math.log10(uncertainty)) if uncertainty > 0 else 0
