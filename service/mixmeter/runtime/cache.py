@@ -40,7 +40,7 @@ class Cache:
         if replica.stream is None:
             self.forget(replica.name)
             return
-        size = replica.stream.nbytes
+        size = replica.nbytes
         self.nbytes += size - self._sizes.get(replica.name, 0)
         self._sizes[replica.name] = size
         while len(self._replicas) > self._max_streams or self.nbytes > self._max_bytes:

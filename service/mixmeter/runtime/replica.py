@@ -63,6 +63,12 @@ class Replica:
     def is_idle(self) -> bool:
         return self._task is None and self._pause is None
 
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory held. What a snapshot has beyond the arrays is a large model, in JSON."""
+        arrays = self.stream.nbytes if self.stream else 0
+        return arrays + 3 * max(0, self._snapshot_bytes - arrays)
+
     def write(self, write: Write) -> asyncio.Future[tuple[Receipt, bool]]:
         self._writes.append(write)
         self._wake()
