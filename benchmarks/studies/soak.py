@@ -77,7 +77,7 @@ def sizes(traffic: Traffic, redis: RedisServer, quick: bool) -> Iterator[Row]:
         for _ in range(100):
             traffic.observe(name, 1, keyed=keyed)
         what = "Redis: 100 observations posted one by one" + (", with their keys" if keyed else "")
-        yield Row(what, stored_bytes(redis, name), "bytes", "target 8,000")
+        yield Row(what, stored_bytes(redis, name), "bytes", "keys expire" if keyed else "target 8,000")
 
     traffic.create("year")
     posts, year, now = 100 if quick else 2000, 365 * 86_400, time.time()

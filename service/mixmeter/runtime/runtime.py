@@ -105,10 +105,6 @@ class Runtime:
         """The names of the streams in this worker's cache, most recently used last."""
         return self._cache.names()
 
-    @property
-    def cached_bytes(self) -> int:
-        return self._cache.nbytes
-
     async def create(self, name: str, definition: Definition) -> tuple[StreamInfo, bool]:
         """The stream, and whether this call made it."""
         try:
