@@ -34,7 +34,7 @@ def covariances(landscape: Landscape, at: Parameters) -> Floats:
 
 
 def standard_errors(at: Parameters, law: int, blocks: Floats) -> Parameters:
-    sds = [deviation(law, mean, spread) for mean, spread in zip(at.means, at.spreads, strict=True)]
+    sds = np.array([deviation(law, *pair) for pair in zip(at.means, at.spreads, strict=True)])
     errors = np.sqrt(np.abs(np.diagonal(blocks, axis1=1, axis2=2)))
     return Parameters(at.weights * errors[:, WEIGHT], sds * errors[:, MEAN], at.spreads * errors[:, SPREAD])
 

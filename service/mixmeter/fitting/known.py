@@ -11,11 +11,11 @@ from mixmeter.compiled import kernel
 from mixmeter.errors import InvalidInput
 from mixmeter.fitting import report, stochastic
 from mixmeter.fitting.request import STOCHASTIC, FitRequest
-from mixmeter.inference import binary_test
+from mixmeter.inference import binary_test, corrected
 from mixmeter.inference.likelihood import infer
 from mixmeter.inference.misfit import misfit
 from mixmeter.models import AnyModel, families
-from mixmeter.models.base import Values
+from mixmeter.models.base import Shape, Values
 from mixmeter.models.observations import numbers, per_class
 from mixmeter.summaries.evidence import Evidence
 from mixmeter_client.results import Fit
@@ -29,8 +29,10 @@ def fit_proportions(request: FitRequest, model: AnyModel) -> Fit:
         raise InvalidInput(
             "model: a learned model gives no components; send its family and components instead"
         )
-    if model.type == "calibrated":
-        raise InvalidInput("model: a calibrated model's shares need its sample's correction; use a stream")
+    if model.type == "calibrated" and request.chosen_method != "em":
+        raise InvalidInput(
+            "method: a calibrated model's shares are corrected by its sample, and have no chain"
+        )
     values, counts = request.sample()
     names, classes = model.names, len(model.names)
     if len(values) * classes > MAX_CELLS:
@@ -46,6 +48,8 @@ def fit_proportions(request: FitRequest, model: AnyModel) -> Fit:
     if model.type == "binary_test" and not model.is_exact:
         positives, negatives = np.bincount(cells, counts, 2)
         answer = binary_test.infer(model, positives, negatives, equal, request.level, anytime=False)
+    elif model.type == "calibrated":
+        answer = corrected.infer(model, evidence, equal, request.level, anytime=False)
     else:
         answer = infer(evidence, equal, request.level, anytime=False)
     warnings = list(answer.warnings)
@@ -64,6 +68,8 @@ def fit_proportions(request: FitRequest, model: AnyModel) -> Fit:
         )
         estimates, iterations = walk.estimate[0], walk.iterations
         converged = report.agrees(estimates, answer)
+    elif model.type == "calibrated":  # its shares solve an equation: they maximise nothing
+        estimates, iterations, converged = answer.proportions, 0, True
     else:
         estimates, iterations, converged = _em(evidence, equal, answer.proportions, request.iterations)
 
@@ -107,7 +113,8 @@ def maximize(shares: Floats) -> Floats:
     for i in range(len(shares)):
         for k in range(len(sizes)):
             sizes[k] += shares[i, k]
-    return sizes / sizes.sum()
+    sizes /= sizes.sum()
+    return sizes
 
 
 def _em(evidence: Evidence, start: Floats, maximum: Floats, asked: int | None) -> tuple[Floats, int, bool]:
@@ -123,7 +130,7 @@ def _em(evidence: Evidence, start: Floats, maximum: Floats, asked: int | None) -
 
 
 def _log_scales(model: AnyModel, values: Values, rows: Floats) -> Floats:
-    """The log of each row's largest likelihood, by which the model divided it."""
+    """The log of each row's largest likelihood, by which the model divided it. NaN if it has none."""
     match model.type:
         case "log_likelihoods":
             return np.asarray(per_class(values, model.names, null=-np.inf).max(axis=1))
@@ -131,8 +138,9 @@ def _log_scales(model: AnyModel, values: Values, rows: Floats) -> Floats:
             return np.asarray(-np.log((rows * model.training_shares).sum(axis=1)))
         case "binary_test":
             return np.asarray(np.log(model.cells.probabilities.max(axis=1))[model.read(values).cells])
-    assert model.type == "densities"
-    x = numbers(values) if model.shape == (("number", (1,), False)) else np.asarray(values)
+    if model.type != "densities":
+        return np.full(len(rows), np.nan)
+    x = numbers(values) if model.shape == Shape() else np.asarray(values)
     scales, likeliest = np.empty(len(rows)), rows.argmax(axis=1)
     for k in np.unique(likeliest):
         scales[likeliest == k] = _log_density(model.components[k], x[likeliest == k])

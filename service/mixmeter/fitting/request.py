@@ -78,6 +78,8 @@ class FitRequest(Strict):
             raise ValueError(f"method {method!r} takes no penalty")
         if self.penalty and self.family == "poisson":
             raise ValueError("a Poisson mixture cannot degenerate, and takes no penalty")
+        if self.penalty and self.family in ("gamma", "lognormal") and self.penalty.alpha > 1e6:
+            raise ValueError(f"penalty.alpha: for the {self.family} it is a relative variance, at most 1e6")
         if self.constraint and method != "constrained":
             raise ValueError("constraint is for method 'constrained'")
         if method == "constrained" and self.family in ("exponential", "poisson"):

@@ -52,6 +52,8 @@ def rounding_step(law: int, values: Floats) -> float:
 def _floored(law: int, values: Floats, floor: float) -> Rules:
     if law == POISSON:
         floor = 0.0
-    elif law != GAMMA:
+    elif law == GAMMA:  # past a shape of 1e8, the usual formula for the density loses its digits
+        floor = max(floor, min(1e-4, float(np.ptp(np.log(values))) / 1000))
+    else:
         floor = max(floor, 1e-100 * float(np.ptp(values)))  # or a square could overflow
     return Rules(law, max(floor, _LEAST_SCALE[law]))

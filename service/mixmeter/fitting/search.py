@@ -18,7 +18,7 @@ from mixmeter.compiled import kernel
 from mixmeter.fitting.em import Parameters, Rules, expect, log_penalty, maximize
 from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, POISSON, base, deviation, distance, has_spread, height
 from mixmeter.fitting.newton import CONVERGED, UNRESOLVED, Points, climb
-from mixmeter.summaries.points import condense, condense_distinct
+from mixmeter.summaries.points import condense_distinct, distinct, lumpiness
 
 STEPS = 1000
 TOLERANCE = 1e-7
@@ -51,7 +51,7 @@ class Peak(NamedTuple):
 def summarise(law: int, values: Floats, weights: Floats, most: int) -> Points:
     """At most `most` points for distinct values. A gamma's likelihood is smooth in log x, not in x."""
     if law == GAMMA and len(values) > most:
-        logs, weights = condense(np.log(values), weights, most)
+        logs, weights = condense_distinct(*distinct(np.log(values), weights), most)
         values = np.exp(logs)
     values, weights = condense_distinct(values, weights, most)
     gaps = np.diff(values, prepend=-np.inf, append=np.inf)
@@ -104,7 +104,8 @@ class Landscape:
         yield peaks
         for count in range(2, self.components + 1):
             parents = [peak.parameters for peak in peaks[: 2 if count <= 8 else 1]]
-            starts, fine_starts = [self._blocks(count)], []
+            starts = [self._blocks(count)]
+            fine_starts: list[Parameters] = []
             for parent in parents:
                 starts += self._splits(parent)
                 # A bump that chance could explain may be the last component, but is nothing to build on.
@@ -130,7 +131,7 @@ class Landscape:
         scouts = [
             p if p.converged else self._ascend(coarse, p.parameters, p.steps, 30, _ROUGH) for p in heats
         ]
-        scouts += [self._ascend(self.points, start, 0, 5, _ROUGH) for start in fine_starts]
+        scouts += [self._ascend(self.points, start, 0, 7, _ROUGH) for start in fine_starts]
         peaks: list[Peak | None] = []
         lead = -math.inf
         for peak in _ranked(scouts, law, _FINALISTS):
@@ -200,21 +201,23 @@ class Landscape:
         for k, below in enumerate(np.cumsum(shares, axis=0).T):
             if below[-1] > THIN:
                 for first, last in np.searchsorted(below, np.multiply(_CARVINGS, below[-1])):
-                    yield maximize(self.coarse.values, _carve(shares, k, first, last + 1), blank, self.rules)
+                    yield maximize(
+                        self.coarse.values, _carve(shares, k, first, last + 1, 1.0), blank, self.rules
+                    )
 
     def _additions(self, parent: Parameters, least_gain: float) -> Iterator[Parameters]:
         """Starts with a new component beyond the widest gap, or on values that `parent` explains badly."""
         values, weights, _ = self.points
         law, blank, shares = self.rules.law, _with_twin(parent), self.shares(self.points, parent)[0]
         logs = _log_densities(self.points, shares, parent, law) + base(law, values)
-        below_gap = (0, int(np.diff(values).argmax()) + 1)
-        for first, end in (below_gap, *_surprises(values, weights, logs, self.n, least_gain)):
-            yield maximize(values, _carve(shares, _EVERYONE, first, end), blank, self.rules)
+        below_gap = (0, int(np.diff(values).argmax()) + 1, 1.0)
+        for first, end, part in (below_gap, *_surprises(values, weights, logs, self.n, least_gain)):
+            yield maximize(values, _carve(shares, _EVERYONE, first, end, part), blank, self.rules)
 
 
 def _with_twin(at: Parameters) -> Parameters:
     """The same mixture, with its heaviest component written as two."""
-    heaviest = at.weights.argmax()
+    heaviest = int(at.weights.argmax())
     at = at.take(np.append(np.arange(len(at.weights)), heaviest))
     at.weights[[heaviest, -1]] /= 2
     return at
@@ -244,14 +247,15 @@ def _alike(one: Parameters, other: Parameters, law: int) -> bool:
 
 
 @kernel
-def _carve(shares: Floats, donor: int, first: int, end: int) -> Floats:
-    """`shares` with one more column, which takes the rows from `first` up to `end` from `donor`."""
+def _carve(shares: Floats, donor: int, first: int, end: int, part: float) -> Floats:
+    """`shares` with one more column, which takes `part` of the rows from `first` up to `end` from `donor`."""
     rows, count = shares.shape
     carved = np.zeros((rows, count + 1))
     for i in range(rows):
         for k in range(count):
-            taken = first <= i < end and donor in (k, _EVERYONE)
-            carved[i, count if taken else k] += shares[i, k]
+            taken = part * shares[i, k] if first <= i < end and donor in (k, _EVERYONE) else 0.0
+            carved[i, k] = shares[i, k] - taken
+            carved[i, count] += taken
     return carved
 
 
@@ -273,27 +277,31 @@ def _log_densities(points: Points, shares: Floats, at: Parameters, law: int) -> 
 @kernel
 def _surprises(
     values: Floats, weights: Floats, logs: Floats, n: float, least_gain: float
-) -> list[tuple[int, int]]:
+) -> list[tuple[int, int, float]]:
     """Up to three separate runs of points with far more mass than the densities `logs` give them.
+
+    Each is its first point, its end, and the part of its mass that is in excess.
 
     A run's likelihood ratio is charged log(n / mass) for the number of places where it might have been.
     """
     size = len(values)
-    masses, sums, edges = np.zeros(size + 1), np.zeros(size + 1), np.empty(size + 1)
+    masses, sums = np.zeros(size + 1), np.zeros(size + 1)
+    lumps, edges = np.zeros(size + 1), np.empty(size + 1)
     edges[0], edges[size] = 1.5 * values[0] - 0.5 * values[1], 1.5 * values[-1] - 0.5 * values[-2]
     for i in range(size):
         masses[i + 1], sums[i + 1] = masses[i] + weights[i], sums[i] + weights[i] * max(logs[i], -1e4)
+        lumps[i + 1] = lumps[i] + lumpiness(weights[i])
         if i:
             edges[i] = 0.5 * (values[i - 1] + values[i])
-    runs = [(0, 0)]
+    runs = [(0, 0, 0.0)]
     for _ in range(3):
-        best, found, length = least_gain, (0, 0), 1
+        best, found, length = least_gain, (0, 0, 0.0), 1
         while length < size:
             for first in range(0, size - length + 1, max(length // 4, 1)):
                 end = first + length
                 mass = masses[end] - masses[first]
                 # A few condensed points say nothing of how their mass lies.
-                usable = length >= 6 or mass % 1 == 0
+                usable = mass * mass > 5 * (lumps[end] - lumps[first])
                 for taken in runs:
                     usable = usable and (end <= taken[0] or first >= taken[1])
                 if usable:
@@ -302,7 +310,7 @@ def _surprises(
                     if mass * excess > max(best, 0):
                         gain = mass * (excess - 1 + math.exp(-excess)) - math.log(n / mass)
                         if gain > best:
-                            best, found = gain, (first, end)
+                            best, found = gain, (first, end, 1 - math.exp(-excess))
             length += (length + 1) // 2
         if found[1] == 0:
             break
@@ -327,7 +335,7 @@ def _doubt(points: Points, at: Parameters, law: int, n: float) -> float:
         if law == EXPONENTIAL and points.values[0] == 0:
             doubt += size * max(0.0, math.log(points.values[1] / sd))
         if has_spread(law):
-            doubt += max(0.0, typical - math.log(5 * at.spreads[k]))
+            doubt += max(0.0, typical - math.log(10 * at.spreads[k]))
             step = _local_step(points.values, at.means[k])
             if sd < step:
                 on_grid = 1 + 2 * (math.exp(-0.5 * (step / sd) ** 2) + math.exp(-2 * (step / sd) ** 2))
@@ -338,7 +346,7 @@ def _doubt(points: Points, at: Parameters, law: int, n: float) -> float:
 @kernel
 def _local_step(values: Floats, x: float) -> float:
     """The second least of the six gaps nearest x."""
-    above = np.searchsorted(values, x)
+    above = int(np.searchsorted(values, x))
     least = second = math.inf
     for i in range(max(above - 3, 1), min(above + 4, len(values))):
         gap = values[i] - values[i - 1]

@@ -94,7 +94,8 @@ def _draw(expected: Floats, counts: Floats, times: int, rng: np.random.Generator
     """The mean of several draws of each row's labels. A condensed point's count need not be whole."""
     labels = np.ceil(counts) * times
     drawn = rng.multinomial(labels.astype(np.int64), expected / expected.sum(axis=1, keepdims=True))
-    return drawn * (counts / labels)[:, None]
+    shares: Floats = drawn * (counts / labels)[:, None]
+    return shares
 
 
 def _draw_once(expected: Floats, rng: np.random.Generator) -> Floats:

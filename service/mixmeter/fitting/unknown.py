@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from mixmeter.arrays import Floats
 from mixmeter.errors import InvalidInput, InvalidObservation
@@ -17,9 +16,8 @@ from mixmeter.fitting.mixture import Mixture, default_landscape, ladder
 from mixmeter.fitting.newton import MEAN, SPREAD
 from mixmeter.fitting.request import MAX_COMPONENTS, STOCHASTIC, Constraint, FitRequest
 from mixmeter.fitting.search import STEPS, THIN, Landscape, summarise
-from mixmeter.models.families import Family
+from mixmeter.models import parse_model
 from mixmeter.models.observations import numbers
-from mixmeter.schema import parse
 from mixmeter.summaries.points import distinct
 from mixmeter_client.results import Candidate, Fit, Notice
 
@@ -27,8 +25,6 @@ LARGEST = 1e140
 SHARP_POINTS = 16_384
 PATIENCE = 2
 """`auto` stops after this many more components have failed to improve on its best."""
-
-_COMPONENTS: TypeAdapter[list[Family]] = TypeAdapter(list[Family])
 
 
 def fit_components(request: FitRequest) -> Fit:
@@ -61,18 +57,15 @@ def fit_components(request: FitRequest) -> Fit:
     components = [
         {"name": names[k], "family": family, **describe(family, at.means[k], at.spreads[k])} for k in order
     ]
-    try:
-        parse(_COMPONENTS, components)
-    except InvalidInput as error:
-        raise InvalidInput(
-            f"the fitted components are beyond what a model takes; change the units: {error}"
-        ) from None
+    model = {"type": "densities", "components": components}
+    if len(components) > 1:
+        _check_usable(model)
 
     log_likelihood = landscape.log_likelihood(at) + log_jacobian
     warnings = list(_warnings(mixture, at, names, degenerate))
     alpha, beta = landscape.rules.alpha, landscape.rules.beta
     return Fit(
-        model={"type": "densities", "components": components},
+        model=model,
         proportions={names[k]: proportions[names[k]] for k in order},
         log_likelihood=log_likelihood,
         bic=mixture.bic + 2 * (mixture.log_likelihood - log_likelihood),
@@ -198,6 +191,13 @@ def _without_twins(at: Parameters, law: int) -> Parameters:
             if means[k] - means[j] < hair and abs(at.spreads[k] / at.spreads[j] - 1) < 1e-6:
                 means[k] = means[j] + hair
     return at._replace(means=means)
+
+
+def _check_usable(model: dict[str, Any]) -> None:
+    try:
+        parse_model(model)
+    except InvalidInput as error:
+        raise InvalidInput(f"the fitted components make no usable model: {error}") from None
 
 
 def _expectations(at: Parameters, family: str) -> Floats:

@@ -5,6 +5,8 @@ that the sum of a smooth function over the sample is off by the sixth power of a
 of up to three distinct values stay as they are: that keeps far outliers and heavy ties exact.
 """
 
+import math
+
 import numpy as np
 
 from mixmeter.arrays import Floats, Ints
@@ -24,15 +26,21 @@ def condense(values: Floats, weights: Floats | None, most: int) -> tuple[Floats,
     `weights` is None for one observation each. A sample with at most `most` distinct values is kept
     exactly. Condensed points may be joined with others and condensed again.
     """
-    return condense_distinct(*distinct(values, weights), most)
+    return condense_distinct(*distinct(values, weights), most, aligned=True)
 
 
-def condense_distinct(values: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
-    """`condense`, for what `distinct` returned."""
+def condense_distinct(
+    values: Floats, weights: Floats, most: int, *, aligned: bool = False
+) -> tuple[Floats, Floats]:
+    """`condense`, for what `distinct` returned.
+
+    `aligned` groups end at round binary numbers, so that condensing again seldom cuts through one, which
+    would blur it. Otherwise they are halved at their middle, which no change of units or origin moves.
+    """
     if len(values) <= most:
         return values, weights
     nodes, masses = np.empty(most), np.empty(most)
-    size = _replace(values, weights, _cut(values, weights, most), nodes, masses)
+    size = _replace(values, weights, _cut(values, weights, most, aligned), nodes, masses)
     return distinct(nodes[:size], masses[:size])
 
 
@@ -48,6 +56,15 @@ def distinct(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
 
 
 @kernel
+def lumpiness(weight: float) -> float:
+    """A condensed point's weight squared; 0 for real observations, which alone have whole weights.
+
+    Mass squared over the sum of these is how many condensed points a stretch of the sample amounts to.
+    """
+    return 0.0 if weight == np.floor(weight) else weight * weight
+
+
+@kernel
 def _merge_ties(values: Floats, weights: Floats) -> int:
     size = 0
     for i in range(len(values)):
@@ -60,7 +77,7 @@ def _merge_ties(values: Floats, weights: Floats) -> int:
 
 
 @kernel
-def _cut(values: Floats, weights: Floats, most: int) -> Ints:
+def _cut(values: Floats, weights: Floats, most: int, aligned: bool) -> Ints:
     """Where each group ends. The group with the greatest claim is halved, again and again."""
     below = np.empty(len(values) + 1)
     below[0] = total = 0.0
@@ -74,17 +91,19 @@ def _cut(values: Floats, weights: Floats, most: int) -> Ints:
         stale, fresh = 0, groups
         while points + NODES <= budget:
             for g in range(max(stale, 0), min(fresh, groups)):
-                claims[g] = _claim(values, below, cuts, groups, g, aim)
+                claims[g] = _claim(values, weights, below, cuts, groups, g, aim)
             g, greatest = 0, claims[0]
             for other in range(1, groups):
                 if claims[other] > greatest:
                     g, greatest = other, claims[other]
             start, end = cuts[g], cuts[g + 1]
-            axis, last = (below, end) if aim == MASS else (values, end - 1)
-            middle, cut, high = axis[start] / 2 + axis[last] / 2, start + 1, end - 1
-            while cut < high:
-                probe = (cut + high) // 2
-                cut, high = (probe + 1, high) if axis[probe] <= middle else (cut, probe)
+            low, high = values[start], values[end - 1]
+            if aim == MASS:
+                quarter = (below[end] - below[start]) / 4
+                low = values[_first_above(below, below[start] + quarter, start + 1, end) - 1]
+                high = values[_first_above(below, below[end] - quarter, start + 1, end) - 1]
+            middle = _roundest(low, high) if aligned else low / 2 + high / 2
+            cut = _first_above(values, middle, start + 1, end - 1)
             for later in range(groups, g, -1):
                 cuts[later + 1], claims[later] = cuts[later], claims[later - 1]
             cuts[g + 1], groups, stale, fresh = cut, groups + 1, g - 1, g + 3
@@ -93,13 +112,41 @@ def _cut(values: Floats, weights: Floats, most: int) -> Ints:
 
 
 @kernel
-def _claim(values: Floats, below: Floats, cuts: Ints, groups: int, g: int, aim: int) -> float:
+def _first_above(rising: Floats, bound: float, low: int, high: int) -> int:
+    """The first index from `low` on whose value is above `bound`, but no later than `high`."""
+    while low < high:
+        probe = (low + high) // 2
+        low, high = (probe + 1, high) if rising[probe] <= bound else (low, probe)
+    return low
+
+
+@kernel
+def _roundest(low: float, high: float) -> float:
+    """The number from `low` up to `high` that has the fewest binary digits."""
+    if low == high:
+        return low
+    step = math.ldexp(1.0, math.frexp(high - low)[1])
+    if np.ceil(low / step) * step >= high:
+        step /= 2
+    return float(np.ceil(low / step) * step)
+
+
+@kernel
+def _claim(
+    values: Floats, weights: Floats, below: Floats, cuts: Ints, groups: int, g: int, aim: int
+) -> float:
     start, end = cuts[g], cuts[g + 1]
     if end - start <= NODES:
         return -1.0
     mass: float = below[end] - below[start]
     if aim != CONTRAST:
         return mass if aim == MASS else mass * (values[end - 1] - values[start])
+    if end - start <= 64:
+        lumps = 0.0
+        for i in range(start, end):
+            lumps += lumpiness(weights[i])
+        if mass * mass < 2.2 * lumps:  # about two condensed points: halving them would show nothing real
+            return 0.0
     own, contrast = _density(values, below, start, end), 0.0
     for other in (g - 1, g + 1):
         if 0 <= other < groups:

@@ -45,7 +45,7 @@ class Fit:
     model: dict[str, Any]
     proportions: dict[str, Proportion]
     log_likelihood: float | None
-    """Without the penalty. None only where a given model makes it infinite."""
+    """Without the penalty. None where a given model has no finite one, as a calibrated model has not."""
     bic: float | None
     iterations: int
     converged: bool
