@@ -130,6 +130,12 @@ async def test_a_key_counts_once(runtime, rows):
     assert fresh == replay([*values, 2.0]).receipt(1)
 
 
+async def test_a_key_does_not_swallow_the_same_body_at_another_offset(runtime):
+    await runtime.observe("s", [1.0], key="k", source="file")
+    with pytest.raises(KeyReused):
+        await runtime.observe("s", [1.0], key="k", source="file", offset=1)
+
+
 async def test_a_refused_request_does_not_use_up_its_key(runtime):
     with pytest.raises(InvalidInput):
         await runtime.observe("s", ["x"], key="k", fingerprint=b"bad")

@@ -41,6 +41,8 @@ class Write:
         self.key = self.fingerprint = b""
         if key is not None:
             self.key = blake2b(key.encode(errors="surrogatepass"), digest_size=KEY_BYTES).digest()
+            if source is not None:  # the same body at another offset is other rows
+                fingerprint += f" {offset} {source}".encode()
             self.fingerprint = blake2b(fingerprint, digest_size=FINGERPRINT_BYTES).digest()
         self.future: asyncio.Future[tuple[Receipt, bool]] = asyncio.get_running_loop().create_future()
         self.forget_stream()
