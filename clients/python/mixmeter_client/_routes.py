@@ -119,8 +119,7 @@ def fit(
 def calibrate(self: AnyClient[Any], values: Any, labels: Any, classes: Any = None) -> Call[Calibration]:
     """Make a `calibrated` model from a classifier's output on a labelled sample."""
     names = None if classes is None else [str(name) for name in classes]
-    found = rows(labels, "labels")
-    body = as_json(values=rows(values, classes=names), labels=list(map(_label, found)), classes=names)
+    body = as_json(values=rows(values, classes=names), labels=rows(labels, "labels"), classes=classes)
     request = self._session.build("POST", "calibrations", body=body, patience=SLOW_SECONDS)
     return result(Calibration, (yield from self._session.send(request)))
 
@@ -257,11 +256,6 @@ def _span(
         end if isinstance(end, str | int | float | None) else _bodies.plain(end) for end in (since, until)
     ]
     return {"last": last, "window": length, "since": ends[0], "until": ends[1]}
-
-
-def _label(label: Any) -> Any:
-    """Classes are text, but scikit-learn's labels are often whole numbers."""
-    return str(label) if hasattr(label, "__index__") or isinstance(label, str) else label
 
 
 def _names(streams: Iterable[str | AnyStream]) -> str:

@@ -6,7 +6,7 @@ from typing import NoReturn
 import typer
 
 import mixmeter_client.errors
-from mixmeter.cli import offline, send, serve, streams
+from mixmeter.cli import offline, send, serve, simulate, streams
 from mixmeter.cli.text import printable
 from mixmeter.errors import MixmeterError
 
@@ -29,6 +29,8 @@ app.command("list")(streams.list_streams)
 app.command()(streams.delete)
 app.command()(streams.export)
 app.command("import")(streams.import_stream)
+app.command()(simulate.simulate)
+app.command()(simulate.reproduce)
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:

@@ -51,8 +51,9 @@ def fit(result: Fit) -> Group:
         ]
         for each in components
     ]
-    title = f"{count(len(components), components[0]['family'] + ' component')}, fitted to {count(result.n, 'observation')}"
-    parts = [
+    found = count(len(components), f"{components[0]['family']} component")
+    title = f"{found}, fitted to {count(result.n, 'observation')}"
+    parts: list[RenderableType] = [
         line(title, "bold"),
         _table(["Component", "Share", f"{100 * result.level:g}% interval", *parameters], rows),
     ]

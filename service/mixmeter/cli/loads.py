@@ -159,7 +159,7 @@ class Load(ExitStack):
         digest = self._rows.digest()
         if self._rows.taken < self.skipped or self._journal.digests.get(self.skipped, digest) != digest:
             raise InvalidInput(
-                f"the stream has {self.skipped:,} rows from input that starts like this, but some of those have "
+                f"the stream has {self.skipped:,} rows from input that starts like this, but some have "
                 f"changed or are gone. To send only what follows them, add --source {self.source}; "
                 "to send it all as new, add --source with a new name"
             )

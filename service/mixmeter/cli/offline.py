@@ -109,11 +109,11 @@ def estimate(
     definition = options.read_definition(model, seed)
 
     from mixmeter.cli import display
-    from mixmeter.tables import File, Reader
+    from mixmeter.tables import File, Form, Reader
 
     with options.about(model):
         stream = mixmeter.Stream(**{"seed": 0, **definition})  # so that a file always gives one result
-    data, reader = File(file, sheet), Reader(stream.model, column or [], time_column)
+    data, reader = File(file, sheet), Reader(Form.of(stream.model), column or [], time_column)
     with options.about(file), display.progress() as advance:
         for table in reader.tables(data):
             with reader.read(table).located() as rows:

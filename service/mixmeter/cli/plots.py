@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from mixmeter.arrays import Floats
 from mixmeter.models.densities import Densities
+from mixmeter.models.families import Univariate
 from mixmeter.tables import Observations
 from mixmeter_client.results import Fit
 
@@ -29,8 +30,9 @@ def draw_fit(fit: Fit, sample: Observations) -> Figure:
     )
     total = np.zeros(len(x))
     for component in components:
-        share, law = fit.proportions[str(component.name)].estimate, component.distribution
-        height = share * (law.pmf(x) if is_count else law.pdf(x))
+        assert isinstance(component, Univariate)
+        share, (law, arguments) = fit.proportions[str(component.name)].estimate, component.law()
+        height = share * (law.pmf if is_count else law.pdf)(x, *arguments)
         axes.plot(x, height, marker=marker, markersize=4, label=f"{component.name}: {share:.1%}")
         total += height
     axes.plot(x, total, "k--", marker=marker, markersize=4, linewidth=1, label="mixture")

@@ -43,10 +43,12 @@ def send(
 
     from mixmeter.cli import display
     from mixmeter.cli.loads import Load
-    from mixmeter.models import parse_model
-    from mixmeter.tables import File, Reader
+    from mixmeter.tables import File, Form, Reader
 
-    data, reader = File(file, sheet), Reader(parse_model(info.model), column or [], time_column)
+    data, reader = (
+        File(file, sheet),
+        Reader(Form.described(info.model, info.classes), column or [], time_column),
+    )
     with options.connect(url, RETRY_SECONDS) as client, options.about(file), display.progress() as advance:
         stream, accepted, receipt = client.stream(name), 0, None
         with Load(stream, url, data, reader, source) as load:

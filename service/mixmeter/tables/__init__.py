@@ -4,7 +4,8 @@ A table gives the same observations however it was saved, or an error that names
 """
 
 from mixmeter.tables.files import File
+from mixmeter.tables.form import Form
 from mixmeter.tables.reading import Observations, Reader, read_body, read_labelled, read_sample
 from mixmeter.tables.table import Table
 
-__all__ = ["File", "Observations", "Reader", "Table", "read_body", "read_labelled", "read_sample"]
+__all__ = ["File", "Form", "Observations", "Reader", "Table", "read_body", "read_labelled", "read_sample"]

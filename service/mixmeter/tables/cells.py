@@ -10,6 +10,8 @@ from mixmeter.tables.table import quote
 TRUE = ("true", "t", "yes", "y", "positive", "pos", "1", "1.0", "1,0")
 FALSE = ("false", "f", "no", "n", "negative", "neg", "0", "0.0", "0,0")
 
+EMPTY = "the cell is empty: fill it in, or remove the row"
+
 _MARKED = r"^[-+]?\d*[.,]\d+([eE][-+]?\d+)?$"
 _COULD_BE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -24,13 +26,7 @@ def refuse(cells: pl.Series, bad: pl.Series, cause: str) -> None:
     """Raise for the first cell that is `bad`, if any."""
     if bad.any():
         row = bad.arg_true()[0]
-        empty = cells[row] in (None, "")
-        raise BadCell(
-            row,
-            "the cell is empty: fill it in, or remove the row"
-            if empty
-            else f"{quote(str(cells[row]))} {cause}",
-        )
+        raise BadCell(row, EMPTY if cells[row] in (None, "") else f"{quote(str(cells[row]))} {cause}")
 
 
 @dataclass

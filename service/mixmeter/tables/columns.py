@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mixmeter.errors import InvalidInput
-from mixmeter.models.base import Model
 from mixmeter.tables.cells import FALSE, TRUE
+from mixmeter.tables.form import Form
 from mixmeter.tables.header import Hints, is_numeric
 from mixmeter.tables.table import Table, plain, quote, quote_all
 
@@ -34,29 +34,28 @@ def all_named(table: Table, names: Sequence[str]) -> list[int]:
     return columns
 
 
-def for_model(table: Table, model: Model, asked: Sequence[str], hints: Hints, time: int | None) -> list[int]:
-    shape = model.shape
+def for_model(table: Table, form: Form, asked: Sequence[str], hints: Hints, time: int | None) -> list[int]:
     others = [index for index in range(len(table.heading.names)) if index != time]
     if asked:
         columns = all_named(table, asked)
-        if len(columns) in shape.widths or (len(columns) == 1 and table.is_nested(columns[0])):
+        if len(columns) in form.widths or (len(columns) == 1 and table.is_nested(columns[0])):
             return columns
-        raise InvalidInput(f"the model takes {_wanted(model)}, not {len(columns)}")
-    if shape.by_class and (columns := by_class(table, model.names, others)):
+        raise InvalidInput(f"the model takes {_wanted(form)}, not {len(columns)}")
+    if form.by_class and (columns := by_class(table, form.classes, others)):
         return columns
-    if shape.kind == "number":
+    if form.kind == "number":
         columns = numeric(table, others)
     else:
-        is_wanted = hints.is_observation if shape.kind == "text" else lambda cell: plain(cell) in TRUE + FALSE
+        is_wanted = hints.is_observation if form.kind == "text" else lambda cell: plain(cell) in TRUE + FALSE
         columns = [
             i for i in others if 2 * sum(map(is_wanted, table.sample(i))) > len(table.sample(i))
         ] or others
-    if len(columns) == 1 and (1 in shape.widths or table.is_nested(columns[0])):
-        _check_score_class(table.heading.names[columns[0]], model)
+    if len(columns) == 1 and (1 in form.widths or table.is_nested(columns[0])):
+        _check_score_class(table.heading.names[columns[0]], form)
         return columns
-    if len(columns) in shape.widths and not (shape.by_class and table.heading.given):
+    if len(columns) in form.widths and not (form.by_class and table.heading.given):
         return columns
-    raise _unclear(table, columns, _wanted(model))
+    raise _unclear(table, columns, _wanted(form))
 
 
 def for_calibration(table: Table, classes: Sequence[str], asked: Sequence[str], label: int) -> list[int]:
@@ -129,10 +128,10 @@ def _ascends(table: Table, column: int) -> bool:
     return all(a < b for a, b in pairwise(table.read([column], "number")))
 
 
-def _check_score_class(name: str, model: Model) -> None:
+def _check_score_class(name: str, form: Form) -> None:
     """A lone column named for one class must not be read as the probability of the other."""
-    if (scored := getattr(model, "score_class", None)) is not None:
-        mentioned = [each for each in model.names if plain(each) in plain(name)]
+    if (scored := form.score_class) is not None:
+        mentioned = [each for each in form.classes if plain(each) in plain(name)]
         if mentioned and scored not in mentioned:
             raise InvalidInput(
                 f"the column {quote(name)} seems to be about {quote(mentioned[0])}, but one number is the "
@@ -140,12 +139,11 @@ def _check_score_class(name: str, model: Model) -> None:
             )
 
 
-def _wanted(model: Model) -> str:
-    shape = model.shape
-    per_class = f"one column per class, in the order {quote_all(model.names)}"
+def _wanted(form: Form) -> str:
+    per_class = f"one column per class, in the order {quote_all(form.classes)}"
     return " or ".join(
-        "one column" if width == 1 else per_class if shape.by_class else f"{width} columns"
-        for width in shape.widths
+        "one column" if width == 1 else per_class if form.by_class else f"{width} columns"
+        for width in form.widths
     )
 
 

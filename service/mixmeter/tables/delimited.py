@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from mixmeter.errors import InvalidInput
-from mixmeter.tables.cells import Notation
+from mixmeter.tables.cells import EMPTY, Notation
 from mixmeter.tables.grid import Grid
 from mixmeter.tables.header import Hints, Record, find_header
 from mixmeter.tables.table import SAMPLE_ROWS, Heading, quote
@@ -45,6 +45,9 @@ def read_delimited(blocks: Iterator[str], hints: Hints) -> Iterator[Grid]:
     line, unfinished = layout.first_line, ""
     for block in chain([text.split("\n", line - 1)[-1]], blocks):
         text = unfinished + block
+        if '"' in text and (at := f"\n{text}".find('\n""\n')) >= 0:  # how a lone column shows a missing value
+            line += text.count("\n", 0, at)
+            raise InvalidInput(f"line {line}: {EMPTY}")
         frame, lines, unfinished = _regular(text, line, layout) or _irregular(text, line, layout)
         line += text.count("\n") - unfinished.count("\n")
         yield Grid(layout.heading, lines, "line", frame, notation).tidied()

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from mixmeter.models.base import Values
 from mixmeter.tables import cells, times
-from mixmeter.tables.table import SAMPLE_ROWS, Kind, Table, plain, quote
+from mixmeter.tables.table import SAMPLE_ROWS, Kind, Table, Values, plain, quote
 
 _TOTALS = frozenset(("total", "totals", "grand total", "subtotal", "sum", "mean", "average"))
 

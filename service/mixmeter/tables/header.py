@@ -62,7 +62,7 @@ def find_header(records: Sequence[Record], width: int, hints: Hints, unit: str) 
     if header is None and first < len(records) and _is_numbered_header(records[first:], hints, unit):
         header = records[first]
     if header is None and first > 0:
-        header = _above(records[:first], records[first:])
+        header = _above(records[:first], records[first:], unit)
     if header is None:
         return Heading.missing(width), records[first].line
     names = [cell.strip() for cell in header.cells]
@@ -104,17 +104,19 @@ def _is_numbered_header(records: Sequence[Record], hints: Hints, unit: str) -> b
     return False
 
 
-def _above(above: Sequence[Record], data: Sequence[Record]) -> Record | None:
+def _above(above: Sequence[Record], data: Sequence[Record], unit: str) -> Record | None:
     """The header among the lines of words above the data.
 
-    It is the last, unless that is a title, or may be a bad row under the real header: a row of units, say.
+    It is the last, unless that is a title, or could be a bad row under the real header: of units, say.
     """
     *titles, header = above
     if data and len(header.filled) == 1 < len(data[0].filled) and header.cells[0].strip():
         return None
-    for upper in reversed(titles):
-        is_title = " " in "".join(upper.filled) and not any(map(is_numeric, " ".join(header.cells).split()))
-        if is_title or upper.line < header.line - 1 or len(upper.filled) < len(header.filled):
-            break
-        header = upper
+    if titles and titles[-1].line == header.line - 1 and len(titles[-1].filled) >= len(header.filled):
+        is_title = re.search("[ =:#]", "".join(titles[-1].filled))
+        if not is_title or any(map(is_numeric, " ".join(header.cells).split())):
+            raise InvalidInput(
+                f"{unit} {header.line}: {quote(' '.join(header.filled))} could be the header, under a title, "
+                "or a bad row: remove the title or that row, or name the column with --column"
+            )
     return header

@@ -12,10 +12,9 @@ import orjson
 import polars as pl
 
 from mixmeter.errors import InvalidInput
-from mixmeter.models.base import Values
 from mixmeter.tables.cells import Notation
 from mixmeter.tables.grid import Grid
-from mixmeter.tables.table import SAMPLE_ROWS, Heading, Kind, Table, quote
+from mixmeter.tables.table import SAMPLE_ROWS, Heading, Kind, Table, Values, quote
 
 
 @dataclass(frozen=True)

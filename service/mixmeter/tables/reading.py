@@ -6,19 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from unicodedata import normalize
 
 import numpy as np
 
 from mixmeter.arrays import Ints
 from mixmeter.errors import InvalidInput, InvalidObservation
-from mixmeter.models.base import Model, Values
 from mixmeter.tables import columns as choose
 from mixmeter.tables.cells import FALSE, TRUE
 from mixmeter.tables.files import BLOCK_BYTES, File, Format, read_text
+from mixmeter.tables.form import Form
 from mixmeter.tables.header import Hints
-from mixmeter.tables.table import Table, plain, quote
+from mixmeter.tables.table import Table, Values, plain, quote
+
+if TYPE_CHECKING:
+    from mixmeter.models.base import Model
 
 _NO_LABEL = frozenset(("N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"))
 
@@ -56,13 +59,13 @@ class Observations:
 class Reader:
     """Reads a model's observations from one file's tables. The first table settles the columns."""
 
-    def __init__(self, model: Model, columns: Sequence[str] = (), time_column: str | None = None) -> None:
-        self._model = model
+    def __init__(self, form: Form, columns: Sequence[str] = (), time_column: str | None = None) -> None:
+        self._form = form
         self._asked = columns
         self._time_column = time_column
         self.hints = Hints(
             [*columns, *filter(None, [time_column])],
-            model.names if model.shape.by_class else (),
+            form.classes if form.by_class else (),
             self._is_word,
         )
         self._columns: list[int] = []
@@ -72,11 +75,11 @@ class Reader:
 
     def columns(self, table: Table) -> list[int]:
         if not self._columns:
-            self._columns = choose.for_model(table, self._model, self._asked, self.hints, self._time(table))
+            self._columns = choose.for_model(table, self._form, self._asked, self.hints, self._time(table))
         return self._columns
 
     def read(self, table: Table) -> Observations:
-        values = table.read(self.columns(table), self._model.shape.kind)
+        values = table.read(self.columns(table), self._form.kind)
         time = self._time(table)
         return Observations(
             values, table.lines, table.unit, None if time is None else table.read([time], "time")
@@ -86,22 +89,16 @@ class Reader:
         return table.time_column if self._time_column is None else choose.named(table, self._time_column)
 
     def _is_word(self, cell: str) -> bool:
-        if self._model.shape.kind != "text":
-            return (
-                self._model.shape.kind == "boolean" and len(cell.strip()) > 1 and plain(cell) in TRUE + FALSE
-            )
-        try:
-            self._model.read([cell.strip()])
-        except InvalidObservation:
-            return False
-        return True
+        if self._form.kind == "boolean":  # a lone y or n is more likely a header
+            return len(cell.strip()) > 1 and plain(cell) in TRUE + FALSE
+        return cell.strip() in self._form.categories
 
 
 def read_body(
-    data: bytes, format: Format, model: Model, columns: Sequence[str] = (), time_column: str | None = None
+    data: bytes, format: Format, model: "Model", columns: Sequence[str] = (), time_column: str | None = None
 ) -> Observations:
     """All the observations in a request's body."""
-    reader = Reader(model, columns, time_column)
+    reader = Reader(Form.of(model), columns, time_column)
     chunks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
     parts = [reader.read(table) for table in _some(read_text(chunks, format, reader.hints))]
     times = [part.times for part in parts if part.times is not None]

@@ -4,13 +4,13 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
-from mixmeter.arrays import Ints
+from mixmeter.arrays import Array, Ints
 from mixmeter.errors import InvalidInput
-from mixmeter.models.base import Values
 
-Kind = Literal["number", "text", "boolean", "time"]
+Kind: TypeAlias = Literal["number", "text", "boolean", "time"]
+Values: TypeAlias = Sequence[Any] | Array
 
 SAMPLE_ROWS = 100
 """How many rows are looked at to tell what a column holds."""

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from itertools import product
 
+import numpy as np
 import polars as pl
 
 from mixmeter.arrays import Floats
@@ -32,7 +33,7 @@ def seconds(cells: pl.Series, notation: Notation, neighbours: pl.DataFrame) -> F
                 raise BadCell(0, f"{cells[0]} looks like {meaning}: {_FIX}")
         return counted
     refuse(cells, moments.is_null(), f"is not a time: {_FIX}")
-    return moments.to_numpy().astype(float) / 1e6
+    return np.asarray(moments.to_numpy() / 1e6)
 
 
 def _parse(cells: pl.Series, notation: Notation) -> pl.Series:
