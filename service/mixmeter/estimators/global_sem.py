@@ -10,7 +10,10 @@ from mixmeter.arrays import Floats
 from mixmeter.compiled import inline, kernel
 from mixmeter.estimators.posterior import draw_class
 from mixmeter.estimators.randomness import GLOBAL, state_for, uniform
-from mixmeter.estimators.totals import Totals, draw_totals, include
+from mixmeter.estimators.totals import FRESH, STRAINED, Totals, draw_totals, include
+
+Rest = tuple[int, int]
+"""Anchoring costs, so it waits until n reaches the first of these, or the second if it is urgent."""
 
 
 @kernel
@@ -28,20 +31,19 @@ def advance_literally(p: Floats, seen: Floats, m: int, prior: Floats, prior_weig
 
 @kernel
 def advance(
-    p: Floats, rows: Floats, m: int, prior: Floats, prior_weight: float, seed: int, totals: Totals, rest: int
+    p: Floats, rows: Floats, m: int, prior: Floats, prior_weight: float, seed: int, totals: Totals, rest: Rest
 ) -> int:
-    """Update `p` with each row, stopping after one that leaves `totals` in need of a new anchor.
+    """Update `p` with each row, stopping after one at which `totals` should be anchored again.
 
-    That is not asked for until `rest` observations have been seen. Returns the number of rows taken,
-    negated if it stopped.
+    Returns the number of rows taken, negated if it stopped.
     """
     counts, work = np.empty(len(p)), np.empty((2, len(p)))
     for i in range(len(rows)):
         n = m + i + 1
         include(totals, rows, i, 1.0, counts)
-        stale = draw_totals(totals, p, n, state_for(seed, GLOBAL, n), counts, work)
+        need = draw_totals(totals, p, n, state_for(seed, GLOBAL, n), counts, work)
         _m_step(p, counts, n, prior, prior_weight)
-        if stale and n >= rest:
+        if need != FRESH and n >= (rest[1] if need == STRAINED else rest[0]):
             return -(i + 1)
     return len(rows)
 

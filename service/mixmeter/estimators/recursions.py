@@ -5,6 +5,7 @@ import numpy as np
 from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
 from mixmeter.estimators import global_sem, one_step_sem, titterington
+from mixmeter.estimators.global_sem import Rest
 from mixmeter.estimators.global_sem import advance as advance_global_sem
 from mixmeter.estimators.one_step_sem import advance as advance_one_step_sem
 from mixmeter.estimators.titterington import advance as advance_titterington
@@ -16,7 +17,7 @@ ONE_STEP_SEM, GLOBAL_SEM, TITTERINGTON = range(3)
 
 
 def efficiencies(information_ratio: float) -> list[float]:
-    """Each estimator's asymptotic efficiency against maximum likelihood, in the least favourable direction."""
+    """Each estimator's efficiency against maximum likelihood, in the limit and in the worst direction."""
     return [module.efficiency(information_ratio) for module in (one_step_sem, global_sem, titterington)]
 
 
@@ -29,8 +30,7 @@ class Recursions:
         self.proportions = np.tile(prior, (3, 1))
         self.seen = np.empty((0, len(prior)))
         self.totals: Totals | None = None
-        self.rest = 0
-        """Anchoring again would cost too much per observation until n reaches this."""
+        self.rest: Rest = (0, 0)
         self.needs_anchor = exact_until == 0
 
     def advance(self, rows: Floats) -> int:
@@ -55,7 +55,8 @@ class Recursions:
         """Rebuild global SEM's totals, where it now stands, from the evidence of all n observations."""
         self.totals = totals_at(self.proportions[GLOBAL_SEM] + 0.5 / (self.n + 1), *evidence)
         self.seen = self.seen[:0].copy()
-        self.rest = self.n + 32 + evidence.likelihoods.size // 256
+        wait = 2 + evidence.likelihoods.size // 2000
+        self.rest = self.n + 16 * wait, self.n + wait
         self.needs_anchor = False
 
     def restart(self, proportions: Floats, evidence: Evidence) -> None:
@@ -74,7 +75,7 @@ class Recursions:
 
 @kernel
 def _advance(
-    p: Floats, rows: Floats, m: int, prior: Floats, prior_weight: float, seed: int, totals: Totals, rest: int
+    p: Floats, rows: Floats, m: int, prior: Floats, prior_weight: float, seed: int, totals: Totals, rest: Rest
 ) -> int:
     taken = advance_global_sem(p[GLOBAL_SEM], rows, m, prior, prior_weight, seed, totals, rest)
     _advance_one_pass(p, rows[: abs(taken)], m, prior_weight, seed)

@@ -22,6 +22,9 @@ NEARLY_NORMAL = 13.0
 SIDE = 24
 """Bins each double the odds. Those from SIDE on hold observations that the class is likely to take."""
 
+FRESH, STALE, STRAINED = range(3)
+"""A stale anchor makes draws slower or slightly worse. A strained one makes them noticeably worse."""
+
 
 class Totals(NamedTuple):
     anchor: Floats
@@ -109,46 +112,61 @@ def include(totals: Totals, rows: Floats, i: int, weight: float, t: Floats) -> N
 
 
 @inline
-def draw_totals(totals: Totals, p: Floats, n: int, state: State, counts: Floats, work: Floats) -> bool:
-    """Draw `counts` at p. Returns whether the anchor has become too poor a guide."""
-    size, stale, remaining = len(p), False, float(n)
-    moves, surprises = work[0], work[1]
-    largest = totals.order[size - 1]
-    unit = totals.anchor[largest] / p[largest]
+def draw_totals(totals: Totals, p: Floats, n: int, state: State, counts: Floats, work: Floats) -> int:
+    """Draw `counts` at p. Returns FRESH, STALE or STRAINED."""
+    size, need, remaining = len(p), FRESH, float(n)
+    growth, surprises = work[0], work[1]
     for k in range(size):
-        moves[k] = math.log(p[k] / totals.anchor[k] * unit) if k != largest else 0.0
+        growth[k] = p[k] / totals.anchor[k]
     for a in range(size - 1):
         k = totals.order[a]
-        variance, skew, pull = totals.covariance[k, k], totals.third[k], 0.0
-        for j in range(size):
-            pull += totals.covariance[k, j] * moves[j]
-        shift = min(50.0, max(-50.0, pull / variance)) if variance > 1e-9 else moves[k]
-        strain = shift**4 * variance  # the square of the second-order term, in standard deviations
-        stale |= variance > 1 and strain > 0.1
-        stale |= abs(variance - totals.anchored_variance[k]) > 0.1 + totals.anchored_variance[k] / 4
+        variance, skew = totals.covariance[k, k], totals.third[k]
+        shift, gain, doubt = _contests(totals.covariance, growth, k, totals.order[size - 1])
+        expandable = shift**6 * variance < 0.03  # the first term left out is under 0.03 SD
+        if doubt**2 > 0.1 * (variance + 1):
+            need = STRAINED
+        elif (variance >= NEARLY_NORMAL and not expandable) or abs(variance - totals.anchored_variance[k]) > 0.1 + totals.anchored_variance[k] / 4:
+            need = max(need, STALE)
 
-        if variance >= NEARLY_NORMAL and (strain * shift**2 < 0.03 or variance > 1e4):
+        if variance >= NEARLY_NORMAL and (expandable or (variance > 1e4 and abs(shift) < 0.5)):
             mean = totals.mean[k] + shift * (variance + shift * skew / 2)
             variance += shift * skew
         else:
             mean, variance, skew = _cumulants_by_bin(totals.binned[k], totals.upsets[k], shift)
         if variance >= NEARLY_NORMAL:
             state, z = normal(state)
-            surprise = math.sqrt(variance - 1 / 6) * z + skew / (6 * variance) * (
-                z * z - 1
-            )  # rounding adds 1/6
+            spread = math.sqrt(variance - 1 / 6)  # rounding at random adds the rest
+            drawn = mean + spread * z + skew / (6 * variance) * (z * z - 1)
         else:
             state, drawn = _draw_by_bin(totals.binned[k], totals.upsets[k], shift, state)
-            surprise = drawn - mean
 
-        surprises[a] = totals.slopes[a, a] * surprise
+        # Gains sum to 0. Whatever a class draws beyond its gain is taken from those that it overlaps.
+        expected = totals.mean[k] + gain
+        surprises[a] = totals.slopes[a, a] * (drawn - expected)
         for b in range(a):
-            mean += totals.slopes[a, b] * surprises[b]
+            expected += totals.slopes[a, b] * surprises[b]
         state, u = uniform(state)
-        counts[k] = min(remaining, max(0.0, np.floor(mean + surprises[a] + u)))
+        counts[k] = min(remaining, max(0.0, np.floor(expected + surprises[a] + u)))
         remaining -= counts[k]
-    counts[largest] = remaining
-    return stale
+    counts[totals.order[size - 1]] = remaining
+    return need
+
+
+@inline
+def _contests(covariance: Floats, growth: Floats, k: int, largest: int) -> tuple[float, float, float]:
+    """How class k fares for the observations that it disputes with each other class.
+
+    Returns the shift of its log-odds, its first-order gain, and the size of the second-order term that
+    one shift for all rivals leaves out.
+    """
+    disputed = won = squares = 0.0
+    for j in range(len(growth)):
+        if j != k:
+            stake = 1e-100 * (j == largest) - covariance[k, j]
+            chance = growth[k] / (growth[k] + growth[j])
+            disputed, won, squares = disputed + stake, won + stake * chance, squares + stake * chance**2
+    shift = min(30.0, max(-30.0, math.log(won / max(disputed - won, 0.0))))
+    return shift, 4 * won - 2 * disputed, 16 * (squares - won * won / disputed)
 
 
 @inline

@@ -44,13 +44,14 @@ def infer(evidence: Evidence, prior: Floats, level: float, anytime: bool = True)
             drop = _jeffreys_drop(peak, ends[0], z, level) if len(p) == 2 else anytime_cutoff(n, level) / 2
             wider = np.maximum(drop, drops)
             always = intervals(peak, wider, reach * np.sqrt(wider / drops))
+            always = np.column_stack((np.minimum(always, ends)[:, 0], np.maximum(always, ends)[:, 1]))
     # At 0 or 1 the curvature says nothing of the error; the interval's width does.
     errors = np.where((p > 0) & (p < 1), errors, reach.sum(axis=1) / z)
     return Answer(p, errors, ends, always)
 
 
 def information_ratio(evidence: Evidence, p: Floats) -> float | None:
-    """The smallest eigenvalue of J_c⁻¹·J_obs at the estimate: the share of information that labels' absence leaves."""
+    """The smallest eigenvalue of J_c⁻¹·J_obs at the estimate: what a row is worth without its label."""
     if len(evidence.weights) == 0 or p.min() <= 0 or evidence.likelihoods.min() > 1 - 1e-9:
         return None
     columns = np.ascontiguousarray(evidence.likelihoods.T)

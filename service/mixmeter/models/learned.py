@@ -37,5 +37,5 @@ class Learned(Model):
             row = int(refused.argmax())
             raise InvalidObservation(row, f"{x[row]} is impossible: {rule}")
         # A lognormal mixture is a normal one of log x. xlogy is libm's log, the same in any batch.
-        x = xlogy(1.0, x) if self.family == "lognormal" else x.copy()
+        x = np.array(xlogy(1.0, x) if self.family == "lognormal" else x, np.float64)
         return Reading(x.reshape(-1, 1), np.zeros(len(x), np.uint16))

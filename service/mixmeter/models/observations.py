@@ -20,7 +20,7 @@ def as_rows(values: Any, field: str = "values") -> Values:
     if isinstance(values, list | tuple):
         return values
     if hasattr(values, "__array__") and (array := np.asanyarray(values)).ndim > 0:
-        return array.tolist() if array.dtype.kind == "O" or np.ma.isMaskedArray(array) else array
+        return list(array.tolist()) if array.dtype.kind == "O" or np.ma.isMaskedArray(array) else array
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__iter__"):
         raise InvalidInput(f"{field}: expected a list, got {kind_of(values)}")
     return list(values)
@@ -45,7 +45,7 @@ def kind_of(value: object) -> str:
 
 
 def numbers(values: Values, width: int | None = None, *, finite: bool = True) -> Floats:
-    """One number per observation, or a row of `width` of them. Callers who check later pass `finite=False`."""
+    """One number per observation, or a row of `width`. Callers who check later pass `finite=False`."""
     if isinstance(values, np.ndarray):
         array = _from_array(values, width)
     elif width is None:
@@ -123,7 +123,7 @@ def _from_array(values: np.ndarray[Any, Any], width: int | None) -> Floats:
     if values.ndim > 2 or values[0].size != (width or 1):
         raise InvalidObservation(0, f"expected {_wanted(width)}, got {kind_of(values[0])}")
     # Kernels are compiled for writable arrays; a read-only one would compile them all again.
-    return np.require(values, np.float64, "CAWE").reshape(len(values), *shape)
+    return np.require(values, np.float64, ["C", "A", "W", "E"]).reshape(len(values), *shape)
 
 
 def _from_list(values: Sequence[Any], width: int) -> Floats:

@@ -146,7 +146,7 @@ class Learning(Known):
         counts = np.bincount(cells.edges.searchsorted(values, "right"), weights, len(cells.edges) + 1)
         if self.model.family == "lognormal":
             cells = replace(cells, edges=np.exp(cells.edges))
-        return cells, counts[:, None]
+        return cells, counts.astype(np.float64)[:, None]
 
 
 @kernel

@@ -65,7 +65,7 @@ def _check_members(streams: Sequence[Stream | Excerpt], parts: list[Excerpt]) ->
 
 
 def _latest(parts: list[Excerpt], count: int) -> list[Excerpt]:
-    """Each member's part of the latest `count` observations of all. Members take turns at a shared instant."""
+    """Each member's part of the latest `count` observations of all. At a shared instant they take turns."""
     layouts = [part.timeline.layout for part in parts]
     times = np.concatenate([layout.first // 2 + layout.last // 2 for layout in layouts])
     newer = np.concatenate([layout.before[-1] - layout.before[1:] for layout in layouts])

@@ -37,7 +37,7 @@ MOST_BYTES = 128 * 2**20
 class _Header(Strict):
     definition: Definition
     n: Count
-    rest: Count
+    rest: tuple[Count, Count]
     named: bool
     arrays: dict[str, tuple[str, list[Count]]]
     """The type and shape of each, in order."""
@@ -124,7 +124,7 @@ class _Arrays:
 
     def rows(self, name: str, like: Array, *, values: bool, length: int | None = None) -> Array:
         """Rows of a learned stream's values, or else of likelihoods."""
-        rows = self.take(name, like, *((-1e100, 1e100) if values else (0, 1)), length)
+        rows = self.take(name, like, -1e100 if values else 0, 1e100 if values else 1, length)
         _require(values or bool((rows.max(axis=1) > 0.99).all()), f"{name} has an impossible observation")
         return rows
 

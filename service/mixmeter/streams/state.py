@@ -34,7 +34,7 @@ class State:
         model = definition.model
         assert definition.seed is not None and definition.prior_weight is not None
         prior = np.array(definition.shares) / sum(definition.shares)
-        self.lens = (Learning if isinstance(model, Learned) else Known)(model, prior)
+        self.lens = Learning(model, prior) if isinstance(model, Learned) else Known(model, prior)
         self.recursions = Recursions(prior, definition.prior_weight, definition.seed, definition.exact_until)
         self.total = self.lens.nothing()
         cells = len(model.cells.probabilities) if model.cells else 1

@@ -82,7 +82,7 @@ class Stream:
         since: When = None,
         until: When = None,
     ) -> Estimate:
-        """The shares among all observations, the `last` N, those of the past `window`, or of a range of time."""
+        """The shares among all observations, the `last` N, the past `window`, or a range of time."""
         excerpt = self.excerpt(window_of(last, window, since, until))
         estimate = excerpt.estimate(check_level(level))
         if excerpt.window.is_everything:

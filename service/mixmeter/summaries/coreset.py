@@ -1,18 +1,24 @@
 """Fewer weighted rows of likelihoods with nearly the same log-likelihood function.
 
-The estimate is fixed by the sums of the posteriors. So rows are sampled, sparing those that many sums
-rest on, and their weights are then tilted until the sums match at a spread of anchor proportions.
-Sums are smooth in the proportions, so they nearly match between the anchors too.
+The estimate is fixed by the sums of the posteriors. So rows are sampled, sparing those of high
+leverage, and their weights are then tilted until those sums match at a spread of anchor proportions,
+and the posteriors' cross-products at one. Sums are smooth in the proportions, so they nearly match
+between the anchors too.
 """
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import one_thread
 
-ROWS_PER_SUM = 5
-MOST_SUMS = 400
+ROWS_PER_SUM = 4
+MOST_SUMS = 440
+PROBES = 12
+"""Leverage is estimated from this many random directions."""
 
 
 def coreset(rows: Array, weights: Floats, keep: int, proportions: Floats) -> tuple[Array, Floats]:
@@ -21,72 +27,110 @@ def coreset(rows: Array, weights: Floats, keep: int, proportions: Floats) -> tup
         rows, weights = _without_repeats(rows, weights)
         if len(rows) <= keep:
             return rows, weights
-        likelihoods = rows.astype(np.float64)
-        likelihoods[likelihoods < 1e-20] = 0  # products of these would be denormal, and slow
-        count = max(3, min(MOST_SUMS, keep // ROWS_PER_SUM) // rows.shape[1])
-        anchors = _anchors(likelihoods, weights, proportions, count)
-        inverse = 1 / (likelihoods @ anchors.T)  # a posterior is anchor × likelihood × this
-        sums = (inverse * weights[:, None]).T @ likelihoods
+        rng = np.random.default_rng(round(weights.sum()))
+        features = _Features.of(rows, weights, proportions, min(MOST_SUMS, keep // ROWS_PER_SUM))
+        order = features.order()
 
-        chances = _chances(likelihoods, weights, anchors, inverse, sums, keep)
-        chosen = _systematic_sample(likelihoods * anchors[0], chances, weights.sum())
-        features = (inverse[chosen, :, None] * likelihoods[chosen, None, :]).reshape(len(chosen), -1)
-        tilted = _tilt(features, weights[chosen] / chances[chosen], sums.ravel())
+        # A small pilot sample shows which rows the others cannot stand in for.
+        pilot, pilot_weights = _sample(order, weights, weights, min(keep, 3 * features.count), rng)
+        factor = _gram_factor(features.of_rows(pilot), pilot_weights, 1e-5)
+        probes = solve_triangular(factor, rng.normal(size=(features.count, PROBES)), check_finite=False)
+        leverage = weights * (features.times(probes) ** 2).mean(axis=1)
+
+        claims = np.sqrt(weights * (leverage / np.median(leverage / weights) + weights))
+        chosen, start = _sample(order, weights, claims, keep, rng)
+        tilted = _tilt(features.of_rows(chosen), start, features.sums(weights))
         return rows[chosen], tilted * (weights.sum() / tilted.sum())
+
+
+@dataclass(frozen=True)
+class _Features:
+    """What must be matched: every product of a row's `left` and `right`, too many to write out."""
+
+    left: Floats
+    """The posteriors at the first anchor."""
+    right: Floats
+    """What turns those into the posteriors at each anchor, and into their cross-products."""
+
+    @classmethod
+    def of(cls, rows: Array, weights: Floats, proportions: Floats, most: int) -> "_Features":
+        likelihoods = np.where(rows < 1e-20, 0, rows).astype(np.float64)  # denormal products are slow
+        size = len(proportions)
+        room = max(3, most // size)
+        crossed = size if room >= size + 4 else 0
+        anchors = _anchors(likelihoods, weights, proportions, room - crossed)
+        mixtures = likelihoods @ anchors.T
+        left = likelihoods * anchors[0] / mixtures[:, :1]
+        return cls(left, np.hstack((mixtures[:, :1] / mixtures, left[:, : max(0, crossed - 1)])))
+
+    @property
+    def count(self) -> int:
+        return self.left.shape[1] * self.right.shape[1]
+
+    def of_rows(self, index: Array) -> Floats:
+        return (self.right[index, :, None] * self.left[index, None, :]).reshape(len(index), -1)
+
+    def sums(self, weights: Floats) -> Floats:
+        return ((self.right * weights[:, None]).T @ self.left).ravel()
+
+    def times(self, matrix: Floats) -> Any:
+        partial = self.right @ matrix.reshape(self.right.shape[1], -1)
+        return np.einsum("ik,ikj->ij", self.left, partial.reshape(*self.left.shape, -1))
+
+    def order(self) -> Array:
+        """By the two likeliest classes and the odds between them, so that like rows are neighbours."""
+        every, posteriors = np.arange(len(self.left)), self.left.copy()
+        first = posteriors.argmax(axis=1)
+        top = posteriors[every, first]
+        posteriors[every, first] = 0
+        second = posteriors.argmax(axis=1)
+        return np.argsort(
+            first * posteriors.shape[1] + second + posteriors[every, second] / top, kind="stable"
+        )
 
 
 def _without_repeats(rows: Array, weights: Floats) -> tuple[Array, Floats]:
     """Counts, categories and certain classes repeat a few rows, which can then be kept exactly."""
     keys = rows @ np.sqrt(np.arange(rows.shape[1]) + np.pi)
     _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    return rows[first], np.bincount(index, weights)
+    return rows[first], np.bincount(index, weights).astype(np.float64)
 
 
 def _anchors(likelihoods: Floats, weights: Floats, proportions: Floats, count: int) -> Floats:
-    """These rows' own estimate, the stream's, points near the first, and points all over the simplex."""
+    """These rows' own estimate, the stream's, equal shares, and points around the first and the last."""
     size = len(proportions)
     floor = 1 / (weights.sum() + size)
     own = stream = proportions + floor
     for _ in range(6):
         own = own * ((weights / (likelihoods @ own)) @ likelihoods) / weights.sum() + floor
     noise = np.random.default_rng(0).normal(size=(count, size))
-    near = own * np.exp(0.4 * noise[: count // 3])
-    anchors = np.vstack((own, stream, np.ones(size), near, np.exp(0.8 * noise[count // 3 :])))[:count]
+    near = own * np.exp(0.4 * noise[: count // 4])
+    anchors = np.vstack((own, stream, np.ones(size), near, np.exp(0.7 * noise[count // 4 :])))[:count]
     normalised: Floats = anchors / anchors.sum(axis=1, keepdims=True)
     return normalised
 
 
-def _chances(
-    likelihoods: Floats, weights: Floats, anchors: Floats, inverse: Floats, sums: Floats, keep: int
-) -> Floats:
-    """Each row's chance of being kept: by its weight, and by its part in the sum of any one class."""
-    parts = np.einsum("ia,ia->i", likelihoods @ (1 / (sums + 1 / anchors)).T, inverse)
-    size = weights * np.sqrt(parts / (parts @ weights) + 1 / weights.sum())
-    falling = np.sort(size)[::-1]
-    # The largest are kept for certain, and the others share the places that are left.
-    thresholds = np.cumsum(falling[::-1])[::-1][: keep - 1] / np.arange(keep - 1, 0, -1)
-    chances: Floats = np.minimum(1, size / thresholds.min())
-    return chances
+def _sample(
+    order: Array, weights: Floats, claims: Floats, keep: int, rng: np.random.Generator
+) -> tuple[Array, Floats]:
+    """Rows taken evenly along `order`, with chances in proportion to `claims`, and unbiased weights."""
+    # The largest claims are met for certain, and the others share the places that are left.
+    thresholds = np.cumsum(np.sort(claims))[::-1][: keep - 1] / np.arange(keep - 1, 0, -1)
+    chances = np.minimum(1, claims / thresholds.min())
+    chosen = order[np.diff(np.floor(rng.random() + np.cumsum(chances[order])), prepend=0) > 0]
+    return chosen, weights[chosen] / chances[chosen]
 
 
-def _systematic_sample(joint: Floats, chances: Floats, seed: float) -> Array:
-    """Evenly along rows sorted by their two likeliest classes, so that like rows stand in for each other."""
-    every = np.arange(len(joint))
-    first = joint.argmax(axis=1)
-    top = joint[every, first]
-    joint[every, first] = 0
-    second = joint.argmax(axis=1)
-    order = np.argsort(first * joint.shape[1] + second + joint[every, second] / top, kind="stable")
-    start = np.random.default_rng(round(seed)).random()
-    return order[np.diff(np.floor(start + np.cumsum(chances[order])), prepend=0) > 0]
+def _gram_factor(features: Floats, weights: Floats, ridge: float) -> Floats:
+    scaled = features * np.sqrt(weights)[:, None]
+    gram = scaled.T @ scaled
+    gram[np.diag_indices_from(gram)] += ridge * gram.diagonal() + 1e-12
+    return np.asarray(cholesky(gram, check_finite=False), np.float64)
 
 
 def _tilt(features: Floats, weights: Floats, sums: Floats) -> Floats:
     """The weights nearest to these, and positive, under which the features have the given sums."""
-    scaled = features * np.sqrt(weights)[:, None]
-    gram = scaled.T @ scaled
-    gram[np.diag_indices_from(gram)] += 1e-7 * gram.diagonal() + 1e-9 * weights.sum()
-    factor = cho_factor(gram, check_finite=False)
+    factor = _gram_factor(features, weights, 1e-7), False
     gap = sums - weights @ features
     step = cho_solve(factor, gap, check_finite=False)
     error, length = gap @ step, 1.0

@@ -27,7 +27,7 @@ NARROW_ENOUGH = 1_000_000
 
 
 class Layout(NamedTuple):
-    """Item i is the buckets from `buckets[i]` and the sorted loose rows from `rows[i]`, each up to item i + 1's."""
+    """Item i is `buckets[i]` up to `buckets[i + 1]`, with the sorted loose `rows` likewise."""
 
     first: Ints
     last: Ints

@@ -8,7 +8,7 @@ sum of any posterior to within 1e-8 an observation (1e-5 of itself, for shares u
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Sketch:
     sums: Floats = field(default_factory=lambda: np.zeros((len(CENTRES), ORDERS)))
     """Per bin, Σ (λ − centre)ʲ for j from 0 to 5."""
 
-    precision: ClassVar[type] = np.float32
+    precision: ClassVar[Any] = np.float32
 
     def merged(self, others: Sequence[Self], rows: Array) -> Self:
         sums = self.sums.copy()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Weighted:
     rows: Array
     weights: Floats
 
-    precision: ClassVar[type]
+    precision: ClassVar[Any]
 
     @classmethod
     def empty(cls, width: int) -> Self:
@@ -40,12 +40,12 @@ class Weighted:
 class WeightedLikelihoods(Weighted):
     """Rows of likelihoods of three or more classes. No grid works in that many dimensions."""
 
-    precision = np.float32
+    precision: ClassVar[Any] = np.float32
 
     def compressed(self, proportions: Floats, *, bucket: bool) -> Self:
         few = self.rows.shape[1] <= 16
         most, keep = (
-            ((1024, 512) if few else (640, 384)) if bucket else ((8192, 4096) if few else (4096, 2048))
+            ((1200, 640) if few else (640, 384)) if bucket else ((12_288, 4096) if few else (4096, 2048))
         )
         if len(self.rows) <= most:
             return self
@@ -55,7 +55,7 @@ class WeightedLikelihoods(Weighted):
 class WeightedValues(Weighted):
     """The observations themselves, as one column."""
 
-    precision = np.float64
+    precision: ClassVar[Any] = np.float64
 
     def compressed(self, proportions: Floats, *, bucket: bool) -> Self:
         most, keep = (300, 200) if bucket else (2000, 2000)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy.special import betaln
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import inline, kernel
@@ -69,11 +69,11 @@ def _term(distribution: Any, bins: list[tuple[float, float]]) -> tuple[int, floa
         case families.Weibull(shape=shape, scale=scale):
             return WEIBULL, log(shape) - log(scale), shape, scale, 0
         case families.Beta(a=a, b=b):
-            return BETA, -special.betaln(a, b), a, b, 0
+            return BETA, -float(betaln(a, b)), a, b, 0
         case families.Uniform(low=low, high=high):
             return UNIFORM, -log(high - low), low, high, 0
         case families.StudentT(df=df, loc=loc, scale=scale):
-            return STUDENT_T, -special.betaln(df / 2, 0.5) - log(df) / 2 - log(scale), loc, scale, df
+            return STUDENT_T, -float(betaln(df / 2, 0.5)) - log(df) / 2 - log(scale), loc, scale, df
         case families.Laplace(loc=loc, scale=scale):
             return LAPLACE, -log(2 * scale), loc, scale, 0
         case families.Poisson(mean=mean):

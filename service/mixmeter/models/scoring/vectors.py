@@ -30,7 +30,7 @@ class VectorScorer:
         self._terms["owner"] = [part.owner for part in parts]
         log_determinants = np.log(self._factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
         self._terms["constant"] = np.log([part.weight for part in parts]) - log_determinants
-        self._shells = chdtri(size, SHELLS)
+        self._shells = chdtri(size, SHELLS).astype(np.float64)
         self.cells = self._simulated_cells(parts)
 
         # Classes with the same log-likelihood at points drawn from every part are the same.
