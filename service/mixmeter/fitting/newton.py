@@ -45,6 +45,12 @@ class Slopes(NamedTuple):
     """The information that labelled data would have."""
 
 
+def e_step(points: Points, at: Parameters, law: int) -> tuple[Floats, float]:
+    """How each point's weight is shared, and the log-likelihood less `base`."""
+    shares = np.empty((len(points.values), len(at.weights)))
+    return shares, expect(points.values, points.weights, at, law, shares)
+
+
 @kernel
 def climb(
     points: Points, start: Parameters, rules: Rules, steps: int, tolerance: float

@@ -10,12 +10,13 @@ import numpy as np
 from mixmeter.arrays import Floats
 from mixmeter.errors import InvalidInput, InvalidObservation
 from mixmeter.fitting import em, report, rules, stochastic
+from mixmeter.fitting.doubt import THIN
 from mixmeter.fitting.em import Parameters
 from mixmeter.fitting.laws import LAWS, NORMAL, deviation
 from mixmeter.fitting.mixture import Mixture, default_landscape, ladder
 from mixmeter.fitting.newton import MEAN, SPREAD
 from mixmeter.fitting.request import MAX_COMPONENTS, STOCHASTIC, Constraint, FitRequest
-from mixmeter.fitting.search import STEPS, THIN, Landscape, summarise
+from mixmeter.fitting.search import STEPS, Landscape, summarise
 from mixmeter.models import parse_model
 from mixmeter.models.observations import numbers
 from mixmeter.summaries.points import distinct
@@ -245,7 +246,7 @@ def _warnings(mixture: Mixture, at: Parameters, names: list[str], degenerate: bo
         yield Notice(
             "one_component", "There is one component, so no shares to meter: a stream needs two or more."
         )
-    elif not mixture.all_seen and sizes.min() >= THIN:
+    elif not mixture.all_seen:
         yield Notice("fewer_components", "By BIC the data show fewer components than were fitted.")
     if (
         bounds.ratio

@@ -1,0 +1,128 @@
+"""Where to start from. Each start shares the points among the components, and takes the M-step.
+
+Most carve a new component out of a smaller mixture. None is random, and none knows the family.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mixmeter.arrays import Floats
+from mixmeter.compiled import kernel
+from mixmeter.fitting.doubt import THIN
+from mixmeter.fitting.em import Parameters, Rules, maximize
+from mixmeter.fitting.laws import base, distance, height
+from mixmeter.fitting.newton import Points, e_step
+from mixmeter.summaries.points import lumpiness
+
+# A side, each tail and the middle of a component, by its mass. The middle finds a difference in spread.
+_STRETCHES = ((0.0, 0.5), (0.0, 0.12), (0.88, 1.0), (0.3, 0.7))
+_EVERYONE = -1
+
+
+def blocks(points: Points, count: int, rules: Rules) -> Parameters:
+    """The sample cut into blocks of equal mass."""
+    edges = np.concatenate(([0], np.cumsum(points.weights)))[:, None]
+    cuts = np.linspace(0, edges[-1, 0], count + 1)
+    shares = np.maximum(np.minimum(edges[1:], cuts[1:]) - np.maximum(edges[:-1], cuts[:-1]), 0)
+    return maximize(points.values, shares, Parameters(*np.ones((3, count))), rules)
+
+
+def splits(points: Points, parent: Parameters, rules: Rules) -> Iterator[Parameters]:
+    """One of the components has become two."""
+    blank, shares = with_twin(parent), e_step(points, parent, rules.law)[0]
+    for k, below in enumerate(np.cumsum(shares, axis=0).T):
+        if below[-1] > THIN:
+            for first, last in np.searchsorted(below, np.multiply(_STRETCHES, below[-1])):
+                yield maximize(points.values, _carve(shares, k, first, last + 1, 1.0), blank, rules)
+
+
+def additions(points: Points, parent: Parameters, rules: Rules, least_gain: float) -> Iterator[Parameters]:
+    """A new component lies on one side of the widest gap, or on values that `parent` explains badly."""
+    values, weights, _ = points
+    blank, shares = with_twin(parent), e_step(points, parent, rules.law)[0]
+    logs = _log_densities(points, shares, parent, rules.law) + base(rules.law, values)
+    below_gap = (0, int(np.diff(values).argmax()) + 1, 1.0)
+    for first, end, part in (below_gap, *_surprises(values, weights, logs, weights.sum(), least_gain)):
+        yield maximize(values, _carve(shares, _EVERYONE, first, end, part), blank, rules)
+
+
+def with_twin(at: Parameters) -> Parameters:
+    """The same mixture, with its heaviest component written as two."""
+    heaviest = int(at.weights.argmax())
+    at = at.take(np.append(np.arange(len(at.weights)), heaviest))
+    at.weights[[heaviest, -1]] /= 2
+    return at
+
+
+@kernel
+def _carve(shares: Floats, donor: int, first: int, end: int, part: float) -> Floats:
+    """`shares` with one more column, which takes `part` of the rows from `first` up to `end` from `donor`."""
+    rows, count = shares.shape
+    carved = np.zeros((rows, count + 1))
+    for i in range(rows):
+        for k in range(count):
+            taken = part * shares[i, k] if first <= i < end and donor in (k, _EVERYONE) else 0.0
+            carved[i, k] = shares[i, k] - taken
+            carved[i, count] += taken
+    return carved
+
+
+@kernel
+def _log_densities(points: Points, shares: Floats, at: Parameters, law: int) -> Floats:
+    """log h less `base` at each point, from its likeliest component: h = p·f / posterior."""
+    tops, logs = np.empty(len(at.weights)), np.empty(len(shares))
+    for k in range(len(tops)):
+        tops[k] = math.log(at.weights[k]) + height(law, at.spreads[k])[0]
+    for i in range(len(logs)):
+        k = 0
+        for other in range(len(tops)):
+            k = other if shares[i, other] > shares[i, k] else k
+        own = tops[k] - distance(law, points.values[i], at.means[k], at.spreads[k])
+        logs[i] = own - math.log(shares[i, k] / points.weights[i])
+    return logs
+
+
+@kernel
+def _surprises(
+    values: Floats, weights: Floats, logs: Floats, n: float, least_gain: float
+) -> list[tuple[int, int, float]]:
+    """Up to three separate runs of points with far more mass than the densities `logs` give them.
+
+    Each is its first point, its end, and the part of its mass that is in excess.
+
+    A run's likelihood ratio is charged log(n / mass) for the number of places where it might have been.
+    """
+    size = len(values)
+    masses, sums = np.zeros(size + 1), np.zeros(size + 1)
+    lumps, edges = np.zeros(size + 1), np.empty(size + 1)
+    edges[0], edges[size] = 1.5 * values[0] - 0.5 * values[1], 1.5 * values[-1] - 0.5 * values[-2]
+    for i in range(size):
+        masses[i + 1], sums[i + 1] = masses[i] + weights[i], sums[i] + weights[i] * max(logs[i], -1e4)
+        lumps[i + 1] = lumps[i] + lumpiness(weights[i])
+        if i:
+            edges[i] = 0.5 * (values[i - 1] + values[i])
+    runs = [(0, 0, 0.0)]
+    for _ in range(3):
+        best, found, length = least_gain, (0, 0, 0.0), 1
+        while length < size:
+            for first in range(0, size - length + 1, max(length // 4, 1)):
+                end = first + length
+                mass = masses[end] - masses[first]
+                # A few condensed points say nothing of how their mass lies.
+                usable = mass * mass > 5 * (lumps[end] - lumps[first])
+                for taken in runs:
+                    usable = usable and (end <= taken[0] or first >= taken[1])
+                if usable:
+                    excess = math.log(mass / (n * (edges[end] - edges[first])))
+                    excess -= (sums[end] - sums[first]) / mass
+                    if mass * excess > max(best, 0):
+                        gain = mass * (excess - 1 + math.exp(-excess)) - math.log(n / mass)
+                        if gain > best:
+                            best, found = gain, (first, end, 1 - math.exp(-excess))
+            length += (length + 1) // 2
+        if found[1] == 0:
+            break
+        runs.append(found)
+    return runs[1:]
