@@ -11,6 +11,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 from starlette.types import ASGIApp, Lifespan
 
 from mixmeter.api import reference
@@ -63,8 +64,13 @@ def create_api(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     return api
 
 
-async def _refuse(_: Request, error: Any) -> Response:
-    return problem_response(error)
+async def _refuse(request: Request, error: Any) -> Response:
+    response = problem_response(error)
+    if response.status_code == 405:  # Starlette names only the methods of the path's first route
+        scopes = ({**request.scope, "method": method} for method in ("DELETE", "GET", "POST", "PUT"))
+        allowed = (s for s in scopes if any(r.matches(s)[0] is Match.FULL for r in request.app.routes))
+        response.headers["Allow"] = ", ".join(scope["method"] for scope in allowed)
+    return response
 
 
 if __name__ == "__main__":

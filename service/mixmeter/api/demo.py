@@ -33,8 +33,8 @@ so no single part can be classified for sure. Ctrl+C ends the demo.
   Dashboard  {url}/
   Estimate   curl {url}/v1/streams/{name}/estimate
 
-                     95% interval            truth: 0.3           one-step   global   Titter-
-        n  estimate                               |                    SEM      SEM    ington"""
+                                              truth: 0.3           one-step   global   Titter-
+        n  estimate  95% interval                  |                    SEM      SEM    ington"""
 
 
 @asynccontextmanager
@@ -95,4 +95,4 @@ def _line(estimate: Estimate) -> str:
     recursions = "".join(
         f"{each.proportions['faulty']:9.4f}" for each in (estimate.estimators or {}).values()
     )
-    return f"{estimate.n:>9,}    {share.estimate:.4f}  {low:.3f} to {high:.3f}{''.join(bar)}{recursions}"
+    return f"{estimate.n:>9,}    {share.estimate:.4f}  {low:.3f} to {high:.3f} {''.join(bar)}{recursions}"

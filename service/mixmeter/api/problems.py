@@ -106,8 +106,7 @@ def problem(error: Exception) -> Problem:
 
 def problem_response(error: Exception) -> Response:
     document = problem(error)
-    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(document.status)
-    return Response(orjson.dumps(document), document.status, headers, MEDIA_TYPE)
+    return Response(orjson.dumps(document), document.status, _HEADERS.get(document.status), MEDIA_TYPE)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

@@ -1,5 +1,7 @@
 """The OpenAPI document. Routes read their own bodies, so those are described here."""
 
+import json
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -34,11 +36,22 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
     for result in schemas.values():
         result["required"] = list(result.get("properties", ()))
-    adapters = [(model, "validation", TypeAdapter(model)) for model in _BODIES]
-    schemas.update(TypeAdapter.json_schemas(adapters, ref_template=REF)[1]["$defs"])  # type: ignore[arg-type]
+    schemas.update(_body_schemas(taken=schemas))
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for operations in document["paths"].values():
         for operation in operations.values():
             if "401" in operation["responses"]:
                 operation["security"] = [{"key": []}, {}]
     return document
+
+
+def _body_schemas(taken: Collection[str]) -> dict[str, Any]:
+    adapters = [(model, "validation", TypeAdapter(model)) for model in _BODIES]
+    schemas = TypeAdapter.json_schemas(adapters, ref_template=REF)[1]["$defs"]  # type: ignore[arg-type]
+    # A part of a body may be named like a result, as the histogram family is.
+    parts = schemas.keys() - {model.__name__ for model in _BODIES}
+    renamed = {name: f"{name}Input" for name in parts if name in taken}
+    text = json.dumps({renamed.get(name, name): schema for name, schema in schemas.items()})
+    for old, new in renamed.items():
+        text = text.replace(f'"{REF.format(model=old)}"', f'"{REF.format(model=new)}"')
+    return dict(json.loads(text))

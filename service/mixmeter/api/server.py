@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -23,6 +24,8 @@ SHUTDOWN_SECONDS = 25
 
 
 def run(settings: Settings) -> None:
+    # The matrices are small, and BLAS threads that spin would take the cores from the workers.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
     with _bind(settings) as listener:
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         config = uvicorn.Config(
@@ -40,7 +43,9 @@ def run(settings: Settings) -> None:
             timeout_worker_healthcheck=60,
         )
         if settings.workers == 1:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once done
             with contextlib.suppress(KeyboardInterrupt):
+                config.load()  # before uvicorn takes the signals, so that Ctrl+C ends a compilation
                 uvicorn.Server(config).run([listener])
         else:
             _open_store(settings)  # so that a wrong setting is reported once, and plainly
@@ -72,8 +77,6 @@ def _bind(settings: Settings) -> socket.socket:
 def _load_app(settings: Settings) -> ASGIApp:
     """Runs in each worker, so that a supervisor never loads the engine."""
     store = _open_store(settings)
-    # The matrices are small, and BLAS threads that spin would take the cores from the workers.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
 
     from mixmeter.api.app import create_app
     from mixmeter.api.warm import warm_up

@@ -1,0 +1,59 @@
+"""Serving the dashboard. Its files hold no data, so they need no key."""
+
+import gzip
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+
+from mixmeter import dashboard
+from mixmeter.api.problems import NoSuchRoute
+
+router = APIRouter(include_in_schema=False)
+
+_FILES = dashboard.files()
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    # The hash is of no text at all: Plotly adds an empty style element, and then rules to it.
+    "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",  # kept, but checked by its tag, so that an upgrade never mixes versions
+    "Vary": "Accept-Encoding",
+}
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+def page(request: Request) -> Response:
+    return static(request, "index.html")
+
+
+@router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
+def static(request: Request, name: str) -> Response:
+    if (path := _FILES.get(name)) is None:
+        raise NoSuchRoute("the dashboard has no such file")
+    compressed = "gzip" in request.headers.get("accept-encoding", "")
+    content, tag = _load(path, compressed)
+    headers = _HEADERS | {"ETag": tag}
+    if tag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    if compressed:
+        headers["Content-Encoding"] = "gzip"
+    return Response(content, headers=headers, media_type=_TYPES.get(path.suffix))
+
+
+@cache
+def _load(path: Path, compressed: bool) -> tuple[bytes, str]:
+    """Compressed once: Plotly is several megabytes, which a middleware would compress for every request."""
+    content = gzip.compress(path.read_bytes(), 6, mtime=0) if compressed else path.read_bytes()
+    return content, f'"{hashlib.sha256(content).hexdigest()[:20]}"'

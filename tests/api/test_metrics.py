@@ -1,0 +1,34 @@
+import re
+from pathlib import Path
+
+from mixmeter.api import metrics
+from tests.api.cases import scrape
+
+ALERTS = Path(__file__).parents[2] / "deploy" / "alerts.yml"
+
+
+def test_a_streams_gauges_are_its_estimate(http, create, name):
+    odd = 'a"\\\n} 1'
+    path = create({"type": "log_likelihoods", "classes": [odd, "b"]})
+    http.post(f"{path}/observations", json={"values": [[0, -3], [-3, 0], [0, -1]] * 20})
+    share = http.get(f"{path}/estimate").json()["proportions"][odd]
+    value = scrape(http, prefix=name)
+    assert value("stream_observations", stream=name) == 60
+    assert value("proportion", **{"class": odd}) == share["estimate"]
+    for gauge in ("interval", "anytime_interval"):
+        ends = [value(f"proportion_{gauge}", bound=bound, **{"class": odd}) for bound in ("lower", "upper")]
+        assert ends == share[gauge]
+    assert (value("store_up"), value("streams_truncated")) == (1, 0)
+
+
+def test_streams_past_the_cap_are_left_out_and_that_is_said(http, create, name):
+    for suffix in "abcd":
+        create(suffix=suffix)
+    value = scrape(http, prefix=name)
+    assert (value("stream_readable"), value("streams_truncated")) == (3, 1)
+
+
+def test_the_alerts_use_metrics_that_exist():
+    exported = {family.name for family in metrics.Scrape().collect()}
+    used = {name.removesuffix("_total") for name in re.findall(r"mixmeter_\w+", ALERTS.read_text())}
+    assert used and used <= exported

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pytest
+
+from mixmeter import Stream
+from tests.api.cases import BINARY, CSV, NDJSON, NORMALS, SCORES, as_json, assert_problem, sample
+
+SPAM = {
+    "type": "probabilities",
+    "classes": ["ham", "spam"],
+    "training_shares": [0.5, 0.5],
+    "score_class": "spam",
+}
+
+
+def body(format, values):
+    rows = values.tolist()
+    if format == "binary":
+        return {"content": values.astype("<f8").tobytes(), "headers": BINARY}
+    if format == "csv":
+        lines = [",".join(map(repr, row)) for row in values.reshape(len(rows), -1).tolist()]
+        return {"content": "\n".join(["x" if values.ndim == 1 else "a,b,c", *lines]), "headers": CSV}
+    if format == "ndjson":
+        return {"content": "\n".join(json.dumps({"value": row}) for row in rows), "headers": NDJSON}
+    text = json.dumps({"values": rows}).encode()
+    if format == "chunked":
+        return {"content": iter([text[:5], text[5:]])}
+    label = "application/x-www-form-urlencoded" if format == "curl -d" else "application/json; charset=utf-8"
+    return {"content": text, "headers": {"content-type": label}}
+
+
+@pytest.mark.parametrize("format", ["json", "curl -d", "chunked", "binary", "csv", "ndjson"])
+@pytest.mark.parametrize("model", [NORMALS, SCORES], ids=["numbers", "rows"])
+def test_every_format_gives_exactly_the_librarys_numbers(http, create, name, model, format):
+    path, stream = create(model), Stream(model, seed=7, name=name)
+    values = sample(12_000) if model is NORMALS else np.random.default_rng(1).dirichlet([1, 2, 3], 12_000)
+    for part in np.split(values, [1, 40]):
+        receipt = http.post(f"{path}/observations", **body(format, part))
+        assert receipt.json() == as_json(stream.observe_many(part))
+    assert http.get(f"{path}/estimate").json() == as_json(stream.estimate())
+
+
+@pytest.mark.parametrize("rows", [1, 5000])
+def test_posteriors_are_the_librarys(http, path, rows):
+    values = sample(rows).tolist()
+    receipt = http.post(f"{path}/observations?posteriors=true", json={"values": values}).json()
+    assert receipt == as_json(Stream(NORMALS, seed=7).observe_many(values, posteriors=True))
+    assert len(receipt["posteriors"]) == rows
+
+
+def test_csv_columns_and_times_can_be_named(http, create):
+    path = create({"type": "log_likelihoods", "classes": ["a", "b"]})
+    table = "at,second,first\n2024-01-01T00:00:00Z,-90,0\n2024-03-01T00:00:00Z,0,-90\n"
+    query = "column=first&column=second&time_column=at"
+    assert http.post(f"{path}/observations?{query}", content=table, headers=CSV).json()["n"] == 2
+    january = http.get(f"{path}/estimate?until=2024-02-01T00:00:00Z").json()
+    assert (january["n"], january["proportions"]["a"]["estimate"]) == (1, 1)
+
+
+def test_a_binary_body_must_say_its_width_where_two_are_possible(http, create):
+    url, data = f"{create(SPAM)}/observations", np.array([0.25, 0.75]).tobytes()
+    assert_problem(http.post(url, content=data, headers=BINARY), 422, "invalid_input", "columns")
+    assert_problem(http.post(f"{url}?columns=3", content=data, headers=BINARY), 422, "invalid_input", "not 3")
+    assert http.post(f"{url}?columns=1", content=data, headers=BINARY).json()["accepted"] == 2
+    assert http.post(f"{url}?columns=2", content=data, headers=BINARY).json()["accepted"] == 1
+
+
+@pytest.mark.parametrize("rows", [2, 10_000])
+def test_a_key_counts_a_body_once(http, path, rows):
+    url, key = f"{path}/observations", {"Idempotency-Key": "k"}
+    first = http.post(url, json={"values": sample(rows).tolist()}, headers=key)
+    http.post(url, json={"value": 1})
+    repeat = http.post(url, json={"values": sample(rows).tolist()}, headers=key)
+    assert "idempotent-replayed" not in first.headers
+    assert repeat.headers["idempotent-replayed"] == "true"
+    assert (repeat.json()["accepted"], repeat.json()["n"]) == (rows, rows + 1)
+    other = http.post(url, json={"values": sample(rows, seed=2).tolist()}, headers=key)
+    assert_problem(other, 422, "idempotency_key_reused")
+
+
+def test_a_source_skips_the_rows_it_has(http, path):
+    def send(offset):
+        query = {"source": "logs/day 1.csv", "offset": offset}
+        return http.post(f"{path}/observations", params=query, json={"values": [1, 2, 3]})
+
+    assert [send(offset).json()["accepted"] for offset in (0, 0, 2)] == [3, 0, 2]
+    assert_problem(send(9), 409, "offset_gap", "5")
+    assert http.get(f"{path}/sources/logs%2Fday%201.csv").json() == {
+        "source": "logs/day 1.csv",
+        "next_row": 5,
+    }
+
+
+@pytest.mark.parametrize(
+    "bad", ["NaN", "Infinity", "1e999", '"1.5"', "true", "null", "[1]", "9" * 400], ids=repr
+)
+@pytest.mark.parametrize("row", [699, 30_000])
+def test_a_bad_row_is_named_and_nothing_is_counted(http, path, bad, row):
+    values = ["0.123456"] * (row + 300)
+    values[row] = bad
+    response = http.post(f"{path}/observations", content=f'{{"values": [{",".join(values)}]}}')
+    assert_problem(response, 422, "invalid_observation", f"values[{row}]")
+    assert http.get(path).json()["n"] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "headers", "where"),
+    [
+        ("p\n0.5\n\n0.2\n80\n", CSV, "line 5"),
+        ("0.5\n80\n", NDJSON, "line 2"),
+        (np.array([0.5, 0.5, 80]).tobytes(), BINARY, "row 3"),
+    ],
+)
+def test_a_bad_row_of_a_bulk_body_is_located(http, create, content, headers, where):
+    query = {"columns": 1} if headers is BINARY else {}
+    response = http.post(f"{create(SPAM)}/observations", params=query, content=content, headers=headers)
+    assert_problem(response, 422, "invalid_observation", where, "percentages")
