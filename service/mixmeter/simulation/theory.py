@@ -1,0 +1,100 @@
+"""What theory expects of a `densities` model: its information, and how many observations it needs."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from mixmeter.arrays import Array, Floats
+from mixmeter.inference.likelihood import infer
+from mixmeter.models.densities import Densities
+from mixmeter.models.families import Counts, Family, Univariate
+from mixmeter.summaries.evidence import Evidence
+
+MOST_POINTS, MOST_CELLS = 2**16, 2**20
+MOST_NEEDED = 1e11
+"""Beyond this many observations, a log-likelihood has too few digits left to find an interval with."""
+
+
+class Limits(NamedTuple):
+    """The information at the true proportions, in the directions that make J_c⁻¹·J_obs diagonal."""
+
+    ratios: Floats
+    """J_obs / J_c in each direction, rising. The first is ρ."""
+    parts: Floats
+    """Classes by directions: each one's part in the class's bound."""
+
+    @property
+    def bound(self) -> Floats:
+        """V* = J_obs⁻¹ of (4.2): each class's least variance from one observation."""
+        return np.asarray(self.parts.sum(axis=1))
+
+    def efficiency(self, law: Callable[[float], float]) -> Floats:
+        """By class, for a recursion whose two-class efficiency is `law`: it holds in each direction."""
+        shares = self.parts / self.bound[:, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            costs = shares / [law(ratio) for ratio in self.ratios]
+        # A class that hardly takes part in a slow direction is not held back by it at any real n.
+        return np.asarray(1 / np.where(np.isfinite(costs) | (shares > 1e-4), costs, shares).sum(axis=1))
+
+
+class Population:
+    """A model as a table of P(point | class), so that every integral over observations is a sum."""
+
+    def __init__(self, model: Densities) -> None:
+        classes, rng = len(model.names), np.random.default_rng(0)
+        each = min(MOST_POINTS, MOST_CELLS // classes) // classes
+        rows = np.concatenate([model.read(_points(c, each, rng)).rows for c in model.components])
+        rows /= rows.sum(axis=1, keepdims=True)  # the points come from the mixture in equal parts
+        self.chances: Floats = rows / rows.sum(axis=0)
+
+    def limits(self, truth: Floats) -> Limits | None:
+        """None where the theorems do not apply: a class is absent, or is a mixture of others."""
+        if truth.min() == 0:
+            return None
+        h, root = self.chances @ truth, np.sqrt(truth)
+        scores = (self.chances - h[:, None]) / np.sqrt(h)[:, None] * root
+        # Across the simplex there is nothing to estimate: that direction is put last, and dropped.
+        ratios, directions = np.linalg.eigh(scores.T @ scores + 2 * np.outer(root, root))
+        if ratios[0] < 1e-13:
+            return None
+        ratios = np.minimum(ratios[:-1], 1)
+        return Limits(ratios, truth[:, None] * directions[:, :-1] ** 2 / ratios)
+
+    def needed(self, truth: Floats, width: float, level: float, *, anytime: bool) -> int | None:
+        """The n at which a typical sample gives every class an interval no wider than `width`.
+
+        These are the service's own intervals, on the expected log-likelihood: near 0 and 1 the usual
+        (2z / width)²·V* is far too hopeful. None if it is over `MOST_NEEDED`.
+        """
+        h, equal = self.chances @ truth, np.full(len(truth), 1 / len(truth))
+        rows, h = self.chances[h > 1e-100], h[h > 1e-100]
+        rows /= rows.max(axis=1, keepdims=True)
+
+        @cache
+        def excess(log_n: float) -> float:
+            answer = infer(Evidence(rows, h * math.exp(log_n)), equal, level, anytime)
+            ends = answer.intervals if answer.anytime_intervals is None else answer.anytime_intervals
+            return math.log(np.ptp(ends, axis=1).max() / width)
+
+        low = high = 0.0
+        while excess(high) > 0:
+            if high == math.log(MOST_NEEDED):
+                return None
+            # A width falls no faster than 1/n, and no slower than about 1/√n once it has begun to.
+            low, high = high, min(high + 2 * excess(high) + 0.3, math.log(MOST_NEEDED))
+        n = math.exp(brentq(excess, low, high, xtol=1e-3)) if high else 1
+        return math.ceil(float(f"{n:.3g}"))
+
+
+def _points(component: Family, count: int, rng: np.random.Generator) -> Array:
+    """Equally likely observations: evenly spaced quantiles where there are any, or else a sample."""
+    if isinstance(component, Univariate):
+        law, arguments = component.law()
+        # SciPy's quantiles of huge counts are slow, and can be NaN.
+        if not isinstance(component, Counts) or law.mean(*arguments) < 1e5:
+            return np.asarray(law.ppf((np.arange(count) + 0.5) / count, *arguments))
+    return component.sample(count, rng)
