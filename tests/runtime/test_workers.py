@@ -7,7 +7,7 @@ import pytest
 
 from mixmeter.store import DamagedStream, StoreUnavailable
 from mixmeter.store.redis import keys_of
-from mixmeter.streams import Definition
+from mixmeter.streams import Definition, Stream
 from tests.runtimes import DEFINITION, replay, running, sample
 from tests.servers import RedisServer
 
@@ -52,6 +52,22 @@ async def test_a_large_batch_is_counted_while_another_worker_keeps_writing(worke
     assert [replayed for _, replayed in await large] == [False, False, True]
     assert await one.estimate("s") == await two.estimate("s")
     assert (await one.info("s")).n == 260_000 + singles
+
+
+async def test_a_large_batch_is_folded_again_if_its_hold_lapsed(workers, redis_server, monkeypatch):
+    one, two = workers
+    loop, fold, values = asyncio.get_running_loop(), Stream.fold, sample(20_000)
+
+    def overtaken(stream, batch):
+        monkeypatch.undo()
+        redis_server.client.hdel(HEAD, "held_at")
+        asyncio.run_coroutine_threadsafe(two.observe("s", [1.0]), loop).result()
+        fold(stream, batch)
+
+    monkeypatch.setattr(Stream, "fold", overtaken)
+    monkeypatch.setattr("mixmeter.runtime.replica.HOLD_SECONDS", 1000)  # never renewed
+    receipt, _ = await one.observe("s", values)
+    assert receipt == replay([1.0, *values]).receipt(20_000)
 
 
 @pytest.mark.parametrize("rows", [[1], [True], [1] * 20_000], ids=["fits both", "fits the new", "large"])

@@ -127,7 +127,7 @@ async def test_new_keys_are_refused_when_full_and_old_ones_still_known(store_opt
     async with opened(**store_options, max_keys=2) as store:
         news = await add(store, await made(store), keys={b"a": b"1", b"b": b"2"})
         full = await add(store, news, keys={b"c": b"3"})
-        assert (full.applied, full.full, full.n) == (False, "keys", 1)
+        assert (full.applied, full.obstacle, full.n) == (False, "keys", 1)
         assert (await add(store, news, keys={b"a": b"1"})).keys == {b"a": b"1"}
         assert (await add(store, news)).applied
 
@@ -146,7 +146,7 @@ async def test_a_source_moves_only_from_its_next_row(store):
 async def test_only_long_idle_sources_make_room(store_options):
     async with opened(**store_options, max_sources=2) as store:
         news = await made(store, sources={"a": 1, "b": 1})
-        assert (await add(store, news, sources={"c": (0, 1)})).full == "sources"
+        assert (await add(store, news, sources={"c": (0, 1)})).obstacle == "sources"
         assert (await add(store, news, sources={"a": (1, 2)})).applied
     async with opened(**store_options, max_sources=2, source_seconds=-1) as store:
         assert (await add(store, news, sources={"c": (0, 1)})).applied

@@ -3,12 +3,13 @@
 import asyncio
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from mixmeter.errors import InvalidInput
 from mixmeter.store import DamagedStream, NewerFormat, StoreUnavailable, open_store
-from mixmeter.store.base import Origin
+from mixmeter.store.base import HOLD_SECONDS, Origin
 from mixmeter.store.errors import WritesRefused
 from mixmeter.store.redis import keys_of
 from tests.proxy import Proxy
@@ -124,6 +125,23 @@ async def test_damage_is_an_error_on_that_stream_until_it_is_deleted(redis_serve
         assert (await store.page("", "", 9))[0] == ("other", 1, b"info")
         await store.delete("s")
         assert (await made(store)).n == 0
+
+
+async def test_a_hold_keeps_entries_out_until_its_snapshot_comes_or_it_lapses(server, store):
+    news = await made(store)
+    assert await store.hold("s", b"mine")
+    assert (await add(store, news, is_snapshot=True)).applied
+    assert not server.client.hexists(HEAD, "holder")
+
+    start = time.monotonic()
+    assert await store.hold("s", b"of a worker that dies")
+    rival, renewed = await asyncio.gather(
+        store.hold("s", b"rival"), store.hold("s", b"of a worker that dies")
+    )
+    assert (not rival and renewed) or time.monotonic() - start > HOLD_SECONDS
+    while (news := await add(store, news)).obstacle == "hold":  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    assert news.n == 2 and time.monotonic() - start > 0.99 * HOLD_SECONDS
 
 
 async def test_a_newer_format_is_left_alone(server, store):

@@ -1,7 +1,7 @@
 """A worker's copy of one stream, and the one task that touches it.
 
 The task works in rounds. Each takes the requests that are waiting, makes one store call for them all,
-folds in what that returns, and answers. So nothing is locked, and a cancelled request interrupts nothing.
+folds in what that returns, and answers. So it needs no lock, and a cancelled request interrupts nothing.
 """
 
 import asyncio
@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, TypeVar
 from mixmeter.errors import MixmeterError
 from mixmeter.runtime import records, writes
 from mixmeter.runtime.writes import Write
-from mixmeter.store import Overloaded, Store, StoreUnavailable
-from mixmeter.store.base import News, Position
+from mixmeter.store import Store, StoreUnavailable
+from mixmeter.store.base import HOLD_SECONDS, News, Position, new_token
 from mixmeter.store.errors import WritesRefused
-from mixmeter.store.lane import settle
+from mixmeter.store.lane import SLOWEST_BYTES_A_SECOND, settle
 from mixmeter.streams import Batch, Stream
 from mixmeter_client.results import Receipt
 
@@ -26,11 +26,11 @@ log = logging.getLogger(__name__)
 QUICK_BYTES = 32 * 1024
 """This much can be read or unpacked on the event loop."""
 LARGE_BYTES = 256 * 1024
-MAX_ENTRY_BYTES = 128 * 2**20
 SHORT_LOG_BYTES = 1024
 SMALL_STREAM_BYTES = 8 * 1024
 SNAPSHOT_PAUSE = 0.25
 """Seconds between snapshots of a larger stream: each can make the other workers load it anew."""
+HOLD_POLL = 0.01
 MAX_ANSWERS = 8
 
 
@@ -140,7 +140,6 @@ class Replica:
 
     async def _commit(self, group: list[Write]) -> None:
         """Send the group, and again without each request that the store refuses."""
-        may_skip_log = True
         while group:
             stream = self.stream or await self._catch_up()
             identity = self._identity
@@ -150,15 +149,8 @@ class Replica:
             news = None
             if batch is None:
                 await self._catch_up()  # the rows may be right for a new stream of this name
-            elif may_skip_log and nbytes > max(LARGE_BYTES, 2 * self._snapshot_bytes):
+            elif nbytes > max(LARGE_BYTES, 2 * self._snapshot_bytes):
                 news = await self._append_snapshot(valid, identity, batch)
-                may_skip_log = bool(news and (news.keys or news.sources))
-            elif nbytes > MAX_ENTRY_BYTES:
-                _fail(
-                    valid,
-                    Overloaded("other workers are writing to this stream: retry, or send smaller batches"),
-                )
-                await self._catch_up()
             else:
                 news = await self._append_entry(valid, identity, batch, nbytes)
 
@@ -178,10 +170,18 @@ class Replica:
         entry = await _compute(nbytes < LARGE_BYTES, lambda: records.seal(batch.to_bytes()))
         news = await self._store.append(self.name, self._position, writes.change_of(group, identity, entry))
         await self._absorb(news, batch if news.applied else None)
+        if news.obstacle == "hold":
+            await asyncio.sleep(HOLD_POLL + nbytes / SLOWEST_BYTES_A_SECOND)
         return news
 
     async def _append_snapshot(self, group: list[Write], identity: bytes, batch: Batch) -> News | None:
-        """Store the state after a batch that is larger than it. This fails if another worker writes first."""
+        """Store the state after a batch that is larger than it.
+
+        The other workers' writes wait meanwhile, about as long as they would take to fold the batch too.
+        """
+        holder = new_token()
+        while not await self._store.hold(self.name, holder):  # noqa: ASYNC110 (another process has it)
+            await asyncio.sleep(HOLD_POLL)
         stream = await self._catch_up()
         if self._identity != identity:
             return None
@@ -191,7 +191,10 @@ class Replica:
             stream.fold(batch)
             return records.snapshot_of(stream)
 
-        change = writes.change_of(group, identity, await asyncio.to_thread(fold), is_snapshot=True)
+        folding = asyncio.get_running_loop().run_in_executor(None, fold)
+        while not (await asyncio.wait([folding], timeout=HOLD_SECONDS / 4))[0]:
+            await self._store.hold(self.name, holder)
+        change = writes.change_of(group, identity, folding.result(), is_snapshot=True)
         news = await self._store.append(self.name, self._position, change)
         if news.applied:
             self._stand_at(news, stream)

@@ -138,9 +138,9 @@ def sift(group: list[Write], refusal: News) -> tuple[list[Write], list[Write]]:
                 continue
             write.accepted = max(0, write.offset + write.rows - next_row)
             (again if write.accepted else counted).append(write)
-        elif refusal.full == "keys" and write.key:
+        elif refusal.obstacle == "keys" and write.key:
             settle(write.future, Overloaded("Idempotency-Key: this stream holds all the keys it can for now"))
-        elif refusal.full == "sources" and write.source is not None and write.offset == 0:
+        elif refusal.obstacle == "sources" and write.source is not None and write.offset == 0:
             settle(
                 write.future, LimitReached("source: this stream holds all the sources it can: use one again")
             )

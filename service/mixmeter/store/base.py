@@ -12,6 +12,7 @@ FORMAT = 1
 """Raised with any change to what is stored, snapshots and entries included."""
 
 TOKEN_BYTES = 8
+HOLD_SECONDS = 1.0
 
 
 def new_token() -> bytes:
@@ -86,8 +87,8 @@ class News:
     """The change's keys that were known, with their records."""
     sources: dict[str, int] = field(default_factory=dict)
     """The next row of the change's sources that stood elsewhere, or of all if a read asked for them."""
-    full: str = ""
-    """`keys` or `sources`, if there was no room for the change's."""
+    obstacle: str = ""
+    """`keys` or `sources`, if there was no room for the change's; `hold`, if another worker has one."""
 
 
 class Listed(NamedTuple):
@@ -105,6 +106,12 @@ class Store(Protocol):
     async def read(self, name: str, seen: Position | None, *, sources: bool = False) -> News: ...
 
     async def append(self, name: str, seen: Position, change: Change) -> News: ...
+
+    async def hold(self, name: str, holder: bytes) -> bool:
+        """Keep entries out for `HOLD_SECONDS`, or until a snapshot is sent. False if another has the hold.
+
+        This only spares the holder wasted work: no count depends on it.
+        """
 
     async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
         """Replace the log up to `at` by a snapshot, if `at` is still in it."""

@@ -9,7 +9,18 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from mixmeter.errors import MixmeterError
-from mixmeter.store.base import FORMAT, TOKEN_BYTES, Change, Listed, News, Origin, Policy, Position, new_token
+from mixmeter.store.base import (
+    FORMAT,
+    HOLD_SECONDS,
+    TOKEN_BYTES,
+    Change,
+    Listed,
+    News,
+    Origin,
+    Policy,
+    Position,
+    new_token,
+)
 from mixmeter.store.connection import Connection, Script, unavailable
 from mixmeter.store.errors import DamagedStream, NewerFormat, StreamNotFound, TooManyStreams
 
@@ -23,12 +34,14 @@ _NOWHERE = Position(-1, b"")
 def _script(name: str, **constants: int) -> Script:
     folder = files("mixmeter.store") / "lua"
     shebang, body = (folder / f"{name}.lua").read_text().split("\n", 1)
-    constants |= {"FORMAT": FORMAT, "TOKEN_BYTES": TOKEN_BYTES}
+    constants |= {"FORMAT": FORMAT, "TOKEN_BYTES": TOKEN_BYTES, "HOLD_MS": round(HOLD_SECONDS * 1000)}
     lines = [f"local {constant} = {value}" for constant, value in constants.items()]
     return Script("\n".join([shebang, *lines, (folder / "stream.lua").read_text(), body]))
 
 
-CREATE, READ, COMPACT, DELETE, NEXT_ROW = map(_script, ("create", "read", "compact", "delete", "next_row"))
+CREATE, READ, HOLD, COMPACT, DELETE, NEXT_ROW = map(
+    _script, ("create", "read", "hold", "compact", "delete", "next_row")
+)
 
 
 def keys_of(name: str) -> tuple[str, ...]:
@@ -68,6 +81,9 @@ class RedisStore:
         for source, rows in change.sources.items():
             args += (source, *rows)
         return _news(await self._run(self._append, name, *args, nbytes=len(change.data)))
+
+    async def hold(self, name: str, holder: bytes) -> bool:
+        return bool(await self._run(HOLD, name, holder))
 
     async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
         await self._run(COMPACT, name, *at, snapshot, nbytes=len(snapshot))
@@ -189,7 +205,7 @@ def _news(reply: list[Any]) -> News:
     if verdict == b"applied":
         news.applied = True
     else:
-        news.full = verdict.decode()
+        news.obstacle = verdict.decode()
         news.keys = dict(zip(keys[::2], keys[1::2], strict=True))
         news.sources = {
             name.decode(): int(row) for name, row in zip(sources[::2], sources[1::2], strict=True)

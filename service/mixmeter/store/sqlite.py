@@ -136,6 +136,9 @@ class SqliteStore:
             lambda db: self._append(db, name, seen, change), writes=True, nbytes=len(change.data)
         )
 
+    async def hold(self, name: str, holder: bytes) -> bool:
+        return True  # there is no other worker
+
     async def compact(self, name: str, at: Position, snapshot: bytes) -> None:
         def work(db: Connection) -> None:
             head = Head.of(db, name)
@@ -202,10 +205,10 @@ class SqliteStore:
             head.period_ends, head.period_keys = now + self._policy.idempotency_seconds, 0
         head.period_keys += len(change.keys)
         if change.keys and head.period_keys > self._policy.max_keys:
-            refusal.full = "keys"
+            refusal.obstacle = "keys"
         elif not self._make_room(db, head, sum(row is None for row in rows.values()), now):
-            refusal.full = "sources"
-        if refusal.full:
+            refusal.obstacle = "sources"
+        if refusal.obstacle:
             return refusal
 
         self._mark(db, head, change, now)

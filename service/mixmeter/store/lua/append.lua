@@ -12,6 +12,11 @@ local snapshot, entries = unseen(head)
 local known, moved = {}, {}
 local function answer(verdict) return news(head, snapshot, entries, verdict, known, moved) end
 if identity ~= head.identity then return answer('') end
+if is_snapshot then
+  redis.call('HDEL', HEAD, 'holder', 'held_at')
+elseif is_held(head) then
+  return answer('hold')
+end
 local now = #ARGV >= FIRST_KEY and now_ms()
 
 -- Keys go into one hash for a period, which is then kept for another. So each lasts at least a period.

@@ -12,12 +12,14 @@ end
 
 -- The stream's head, checked against its log. `base` entries are in the snapshot, the rest in the log.
 local function open()
-  local f = redis.call('HMGET', HEAD, 'format', 'identity', 'token', 'n', 'entries', 'base', 'log_bytes')
+  local f = redis.call('HMGET', HEAD,
+    'format', 'identity', 'token', 'n', 'entries', 'base', 'log_bytes', 'holder', 'held_at')
   refuse_newer(f[1])
   if not f[1] and redis.call('EXISTS', HEAD, LOG, SOURCES) == 0 then fail('MISSING', 'stream') end
   local head = {
     identity = f[2], token = f[3], n = tonumber(f[4]), entries = tonumber(f[5]), base = tonumber(f[6]),
-    log_bytes = tonumber(f[7]), snapshot_bytes = redis.call('HSTRLEN', HEAD, 'snapshot'),
+    log_bytes = tonumber(f[7]), holder = f[8], held_at = tonumber(f[9]),
+    snapshot_bytes = redis.call('HSTRLEN', HEAD, 'snapshot'),
   }
   if not (tonumber(f[1]) and head.identity and head.token and head.n and head.entries and head.base
       and head.log_bytes and head.snapshot_bytes > 0) then
@@ -45,6 +47,10 @@ end
 local function now_ms()
   local time = redis.call('TIME')
   return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function is_held(head)
+  return head.held_at and math.abs(now_ms() - head.held_at) < HOLD_MS
 end
 
 -- The log after a position, or nil if that position is not in it. An entry starts with the token before it.
