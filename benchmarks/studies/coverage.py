@@ -52,7 +52,7 @@ def one_look(classes: int, runs: int, rng: np.random.Generator) -> Iterator[Row]
         if n == max(SIZES) and bound < share:
             widths.append(np.diff(ends).mean() / bound)
     worst = min(cells, key=cells.__getitem__)
-    note = f"worst of {len(cells)} cells of {runs} runs: {100 * cells[worst]:.1f}% at distance, share, n = {worst}"
+    note = f"worst of {len(cells)} cells of {runs} runs: {cells[worst]:.1%} at distance, share, n = {worst}"
     yield Row(f"K = {classes}: `interval` covers", 100 * np.mean(list(cells.values())), "%", note)
     yield Row(f"K = {classes}: width at n = 1e6, at most", max(widths), "× Cramér-Rao", "target 1.1")
 

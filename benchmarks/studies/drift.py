@@ -67,5 +67,5 @@ def run(options: Options) -> Iterator[Row]:
         else:
             break
     delays = [adwin_flag(stepped(seed), delta, skip=BEFORE) for seed in range(runs)]
-    note = f"median {np.median(delays):,.0f}; delta {delta}, at which {alarms} of {peer_runs} steady streams alarm"
+    note = f"median {np.median(delays):,.0f}; delta {delta} flags {alarms} of {peer_runs} steady streams"
     yield Row("The same for ADWIN", np.quantile(delays, 0.95, method="higher"), "observations", note)

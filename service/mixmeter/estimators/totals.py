@@ -123,9 +123,10 @@ def draw_totals(totals: Totals, p: Floats, n: int, state: State, counts: Floats,
         variance, skew = totals.covariance[k, k], totals.third[k]
         shift, gain, doubt = _contests(totals.covariance, growth, k, totals.order[size - 1])
         expandable = shift**6 * variance < 0.03  # the first term left out is under 0.03 SD
+        outgrown = abs(variance - totals.anchored_variance[k]) > 0.1 + totals.anchored_variance[k] / 4
         if doubt**2 > 0.1 * (variance + 1):
             need = STRAINED
-        elif (variance >= NEARLY_NORMAL and not expandable) or abs(variance - totals.anchored_variance[k]) > 0.1 + totals.anchored_variance[k] / 4:
+        elif outgrown or (variance >= NEARLY_NORMAL and not expandable):
             need = max(need, STALE)
 
         if variance >= NEARLY_NORMAL and (expandable or (variance > 1e4 and abs(shift) < 0.5)):
