@@ -7,6 +7,8 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import orjson
 
@@ -17,6 +19,7 @@ from tests.service import Service
 
 REQUESTS_A_SECOND = 100
 HOT_STREAMS = 20
+CONNECTIONS = 16
 PARTS = 5
 
 
@@ -57,6 +60,13 @@ class Traffic:
         else:
             self.send("DELETE", name)
             self.create(name)
+
+
+def fill(service: Service, numbers: range) -> None:
+    traffic = Traffic(service)
+    for number in numbers:
+        traffic.create(f"s{number}")
+        traffic.observe(f"s{number}", 10)
 
 
 def resident_mb(service: Service) -> float:
@@ -105,20 +115,21 @@ def run(options: Options) -> Iterator[Row]:
         RedisServer(folder) as redis,
         Service("--redis-url", redis.url) as service,
     ):
-        traffic = Traffic(service)
         yield Row("Worker at start", resident_mb(service), "MB")
-        yield from sizes(traffic, redis, options.quick)
+        yield from sizes(Traffic(service), redis, options.quick)
 
         before = redis.client.info()["used_memory"]
-        for i in range(streams):
-            traffic.create(f"s{i}")
-            traffic.observe(f"s{i}", 10)
-            if (i + 1) % (streams // PARTS) == 0:
-                yield Row(f"Worker after {i + 1:,} streams", resident_mb(service), "MB")
+        for part in range(1, PARTS + 1):
+            numbers = range(streams * (part - 1) // PARTS, streams * part // PARTS)
+            with ThreadPoolExecutor(CONNECTIONS) as threads:
+                list(
+                    threads.map(partial(fill, service), (numbers[i::CONNECTIONS] for i in range(CONNECTIONS)))
+                )
+            yield Row(f"Worker after {numbers.stop:,} streams", resident_mb(service), "MB")
         each = (redis.client.info()["used_memory"] - before) / streams
         yield Row("Redis: each of those, with 10 observations", each, "bytes", "growth of `used_memory`")
 
-        start, sent = time.monotonic(), 0
+        traffic, start, sent = Traffic(service), time.monotonic(), 0
         for part in range(1, PARTS + 1):
             while (elapsed := time.monotonic() - start) < seconds * part / PARTS:
                 time.sleep(max(0, sent / REQUESTS_A_SECOND - elapsed))
