@@ -35,11 +35,11 @@ class Proxy:
                     near.close()
                     continue
                 for ends in ((near, far, False), (far, near, True)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
     def _pump(self, source, sink, is_reply):
         with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 16):
                 if is_reply and self._drops.acquire(blocking=False):
                     self.dropped += 1
