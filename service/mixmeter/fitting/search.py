@@ -102,7 +102,7 @@ class Landscape:
             starts = [blocks(self.points, count, self.rules)]
             fine_starts: list[Parameters] = []
             for parent in parents:
-                starts += splits(self.coarse, parent, self.rules)
+                starts += splits(self.coarse, parent, self.rules, tails=parent is parents[0])
                 # A bump that chance could explain may be the last component, but is nothing to build on.
                 last = count == self.components and parent is parents[0]
                 for start in additions(self.points, parent, self.rules, least_gain=-1.0 if last else 3.0):

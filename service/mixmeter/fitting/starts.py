@@ -16,8 +16,8 @@ from mixmeter.fitting.laws import base, distance, height
 from mixmeter.fitting.newton import Points, e_step
 from mixmeter.summaries.points import lumpiness
 
-# A side, each tail and the middle of a component, by its mass. The middle finds a difference in spread.
-_STRETCHES = ((0.0, 0.5), (0.0, 0.12), (0.88, 1.0), (0.3, 0.7))
+# A side, the middle and each tail of a component, by its mass. The middle finds a difference in spread.
+_STRETCHES = ((0.0, 0.5), (0.3, 0.7), (0.0, 0.12), (0.88, 1.0))
 _EVERYONE = -1
 
 
@@ -29,22 +29,23 @@ def blocks(points: Points, count: int, rules: Rules) -> Parameters:
     return maximize(points.values, shares, Parameters(*np.ones((3, count))), rules)
 
 
-def splits(points: Points, parent: Parameters, rules: Rules) -> Iterator[Parameters]:
+def splits(points: Points, parent: Parameters, rules: Rules, *, tails: bool) -> Iterator[Parameters]:
     """One of the components has become two."""
     blank, shares = with_twin(parent), e_step(points, parent, rules.law)[0]
     for k, below in enumerate(np.cumsum(shares, axis=0).T):
         if below[-1] > THIN:
-            for first, last in np.searchsorted(below, np.multiply(_STRETCHES, below[-1])):
+            for first, last in np.searchsorted(
+                below, np.multiply(_STRETCHES if tails else _STRETCHES[:2], below[-1])
+            ):
                 yield maximize(points.values, _carve(shares, k, first, last + 1, 1.0), blank, rules)
 
 
 def additions(points: Points, parent: Parameters, rules: Rules, least_gain: float) -> Iterator[Parameters]:
-    """A new component lies on one side of the widest gap, or on values that `parent` explains badly."""
+    """A new component lies on values that `parent` explains badly."""
     values, weights, _ = points
     blank, shares = with_twin(parent), e_step(points, parent, rules.law)[0]
     logs = _log_densities(points, shares, parent, rules.law) + base(rules.law, values)
-    below_gap = (0, int(np.diff(values).argmax()) + 1, 1.0)
-    for first, end, part in (below_gap, *_surprises(values, weights, logs, weights.sum(), least_gain)):
+    for first, end, part in _surprises(values, weights, logs, weights.sum(), least_gain):
         yield maximize(values, _carve(shares, _EVERYONE, first, end, part), blank, rules)
 
 
