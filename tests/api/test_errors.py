@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 
@@ -78,6 +79,12 @@ def test_deep_nesting_is_refused(http, path, depth, headers):
 def test_an_announced_oversized_body_is_refused_unread(service, path):
     with raw_request(service, f"POST {path}/observations", f"Content-Length: {2**40}") as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_an_endless_header_is_cut_off(service):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=60) as connection:
+        connection.sendall(b"GET /livez HTTP/1.1\r\nX: " + b"x" * limits.HEAD_BYTES)
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_a_chunked_body_is_cut_off_at_the_limit(http, name):

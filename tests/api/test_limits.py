@@ -6,7 +6,8 @@ from starlette.requests import Request
 
 from mixmeter.api import limits
 from mixmeter.api.bodies import Body, Room
-from mixmeter.api.problems import Busy, MalformedBody, SlowBody, TooLarge
+from mixmeter.api.problems import MalformedBody, SlowBody, TooLarge
+from mixmeter.store import Overloaded
 
 pytestmark = pytest.mark.anyio
 
@@ -26,7 +27,7 @@ async def test_bodies_share_the_room_and_give_it_back(monkeypatch):
     monkeypatch.setattr(limits, "HELD_BYTES", 2 * limits.MIB)
     room = Room()
     async with upload(room, chunk(True), chunk(False)) as data:
-        with pytest.raises(Busy):
+        with pytest.raises(Overloaded):
             await upload(room, chunk(False)).__aenter__()
         assert room.held == len(data) == 2 * limits.MIB
     assert room.held == 0
@@ -46,7 +47,7 @@ async def test_a_full_lane_refuses_at_once_and_recovers():
     admitted = [asyncio.create_task(lane.run(gate.wait)) for _ in range(2)]
     await asyncio.sleep(0)
     try:
-        with pytest.raises(Busy, match="2 fits"):
+        with pytest.raises(Overloaded, match="2 fits"):
             await lane.run(int)
     finally:
         gate.set()

@@ -41,6 +41,16 @@ def test_every_format_gives_exactly_the_librarys_numbers(http, create, name, mod
     assert http.get(f"{path}/estimate").json() == as_json(stream.estimate())
 
 
+def test_a_long_list_of_objects_is_matched_by_class_name(http, create):
+    url, rows = f"{create(SCORES)}/observations", np.random.default_rng(1).dirichlet([1, 2, 3], 3000)
+    values = [{"c": c, "a": a, "b": b} for a, b, c in rows.tolist()]
+    bad = [*values, {"a": 0, "b": 0, "c": True}]
+    assert_problem(http.post(url, json={"values": bad}), 422, "invalid_observation", "values[3000]", "true")
+    assert http.post(url, json={"values": values}).json() == as_json(
+        Stream(SCORES, seed=7).observe_many(rows)
+    )
+
+
 @pytest.mark.parametrize("rows", [1, 5000])
 def test_posteriors_are_the_librarys(http, path, rows):
     values = sample(rows).tolist()

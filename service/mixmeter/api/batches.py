@@ -1,6 +1,6 @@
 """A body of observations, in any of its formats, as the values and times that a stream takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,8 +54,8 @@ def check_query(query: ObservationsQuery, format: Format) -> None:
         raise InvalidInput("column and time_column: these are for text/csv and application/x-ndjson bodies")
 
 
-def from_json(data: bytes) -> Posted:
-    body = parse_object(data, arrays=("values", "times"))
+def from_json(data: bytes, classes: Sequence[str] = ()) -> Posted:
+    body = parse_object(data, arrays=("values", "times"), classes=classes)
     if not _MEMBERS.issuperset(body):
         unknown = next(name for name in body if name not in _MEMBERS)
         raise InvalidInput(f"{unknown[:200]}: unknown field; the fields are value, values, time and times")
@@ -70,7 +70,9 @@ def from_json(data: bytes) -> Posted:
     return Posted(values, times, body.get("time"))
 
 
-def from_bulk(data: bytes, format: Format, model: Model, query: ObservationsQuery) -> Posted:
+def from_any(data: bytes, format: Format, model: Model, query: ObservationsQuery) -> Posted:
+    if format == "json":
+        return from_json(data, model.names if model.shape.by_class else ())
     if format == "csv" or format == "ndjson":
         from mixmeter.tables import read_body  # Polars is slow to import, and many services never need it
 

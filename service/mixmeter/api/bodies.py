@@ -10,7 +10,8 @@ from typing import Literal, TypeAlias
 from starlette.requests import Request
 
 from mixmeter.api import limits
-from mixmeter.api.problems import Busy, MalformedBody, SlowBody, TooLarge, UnsupportedMediaType
+from mixmeter.api.problems import MalformedBody, SlowBody, TooLarge, UnsupportedMediaType
+from mixmeter.store import Overloaded
 
 Format: TypeAlias = Literal["json", "binary", "csv", "ndjson"]
 
@@ -74,7 +75,7 @@ class Body:
                 self._room.held += len(chunk)
                 self._check(self._held)
                 if self._room.held > limits.HELD_BYTES and self._held > limits.SMALL_BYTES:
-                    raise Busy("this worker already holds as many large bodies as it has room for")
+                    raise Overloaded("this worker already holds as many large bodies as it has room for")
             return buffer.getvalue()
 
     async def _next(self) -> tuple[bytes, bool]:

@@ -16,15 +16,17 @@ from typing import NamedTuple
 import orjson
 
 from mixmeter.api import limits
-from mixmeter.api.problems import Busy, problem
+from mixmeter.api.problems import problem
 from mixmeter.errors import MixmeterError
 from mixmeter.runtime import Runtime
+from mixmeter.store import Overloaded
 
 HEARTBEAT_SECONDS = 15
 """Proxies drop a connection that stays silent."""
 REST_PER_WORK = 4
 """A feed rests this many times as long as an estimate took, which leaves most of the time to writes."""
-REST_PER_LISTENER = 0.0005
+REST_PER_LISTENER, REST_PER_FEED = 0.001, 0.005
+"""In seconds. So the more there are, the further apart their events come, and their total cost is bounded."""
 LONGEST_REST = 5.0
 
 
@@ -58,7 +60,7 @@ class Feeds:
     async def listen(self, names: Sequence[str], level: float, last_id: str) -> AsyncIterator[bytes]:
         """Raises, before the first event, if a stream cannot be read."""
         if len(self.listeners) >= limits.LISTENERS:
-            raise Busy(f"this worker already has {limits.LISTENERS:,} listeners")
+            raise Overloaded(f"this worker already has {limits.LISTENERS:,} listeners")
         states = await asyncio.gather(*(self._read(name, level) for name in names))
         tags = last_id.encode("ascii", "replace").split(b".")
         if len(tags) != len(names) or not all(len(tag) == 8 and tag.isalnum() for tag in tags):
@@ -115,8 +117,8 @@ class Feeds:
                 if state.tag != previous.tag:
                     for listener in feed.listeners:
                         listener.set()
-                rest = REST_PER_WORK * (time.monotonic() - start) + REST_PER_LISTENER * len(self.listeners)
-                await asyncio.sleep(min(rest, LONGEST_REST))
+                crowd = REST_PER_LISTENER * len(self.listeners) + REST_PER_FEED * len(self._feeds)
+                await asyncio.sleep(min(REST_PER_WORK * (time.monotonic() - start) + crowd, LONGEST_REST))
 
     async def _read(self, name: str, level: float) -> State:
         return self._state(b"estimate", await self._runtime.estimate_json(name, level))

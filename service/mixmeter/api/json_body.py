@@ -6,7 +6,9 @@ a time. That parser is pydantic's: it reads NaN and Infinity, so that a model ca
 """
 
 import re
-from collections.abc import Container, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any
 
@@ -18,14 +20,20 @@ from mixmeter.api import limits
 from mixmeter.api.problems import MalformedBody, TooLarge
 from mixmeter.compiled import kernel
 from mixmeter.errors import InvalidInput
+from mixmeter.models.observations import per_class
 
 QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT = b'"\\,[]{}'
 SLICE_BYTES = limits.SMALL_BYTES
+MOST_MEMBERS = 100
 NUMERIC = b"0123456789+-.eE,[] \t\r\n"
 
 
-def parse_object(data: bytes, *, arrays: Container[str] = ()) -> dict[str, Any]:
-    """The body's members. Those in `arrays` come as one float array if they are long and all numbers."""
+def parse_object(data: bytes, *, arrays: Container[str] = (), classes: Sequence[str] = ()) -> dict[str, Any]:
+    """The body's members. Those in `arrays` come as one float array if they are long and all numbers.
+
+    An object with one number for each of the `classes` counts as a row of numbers.
+    """
+    data = data.removeprefix(BOM_UTF8)
     if len(data) <= SLICE_BYTES:
         return _object(_parse(data))
     lists = list(_long_lists(data))
@@ -34,8 +42,8 @@ def parse_object(data: bytes, *, arrays: Container[str] = ()) -> dict[str, Any]:
     members = _object(_parse(rest, "outside its long lists" if lists else ""))
     for member_start, cuts in lists:
         (name,) = _parse(b"{" + data[member_start : cuts[0]] + b"0}")
-        slices = [_slice(data, start, end, name in arrays) for start, end in pairwise(cuts)]
-        members[name] = _join(slices)
+        slices = (_slice(data, start, end) for start, end in pairwise(cuts))
+        members[name] = _join([_packed(*each, classes) if name in arrays else each[0] for each in slices])
     return members
 
 
@@ -57,6 +65,8 @@ def _parse(text: bytes, where: str = "") -> Any:
 def _object(document: Any) -> dict[str, Any]:
     if type(document) is not dict:
         raise InvalidInput("the body must be a JSON object")
+    if len(document) > MOST_MEMBERS:  # pydantic would word an error for each
+        raise InvalidInput(f"the body has {len(document):,} fields, and no route knows so many")
     return document
 
 
@@ -89,16 +99,22 @@ def _long_lists(data: bytes) -> Iterator[tuple[int, list[int]]]:
             raise MalformedBody("the body is not valid JSON: it ends inside a list")
 
 
-def _slice(data: bytes, start: int, end: int, as_array: bool) -> Any:
+def _slice(data: bytes, start: int, end: int) -> tuple[list[Any], bytes]:
+    """The items between two cuts, and their text."""
     text = b"[%b]" % data[start + 1 : end]
     items = _parse(text, f"between bytes {start:,} and {end:,}")
     if not items:
         raise MalformedBody(f"the body is not valid JSON: a stray comma near byte {start:,}")
-    if as_array and not text.translate(None, NUMERIC):
-        try:
+    return items, text
+
+
+def _packed(items: list[Any], text: bytes, classes: Sequence[str]) -> Any:
+    """As an array if possible: a million small objects take the GIL for long just to be freed."""
+    with suppress(ValueError, OverflowError):  # left as they are, for the model to name the row at fault
+        if not text.translate(None, NUMERIC):
             return np.array(items, np.float64)
-        except (ValueError, OverflowError):
-            pass  # ragged or too large: the model will name the row
+        if classes and type(items[0]) is dict:
+            return per_class(items, classes)
     return items
 
 

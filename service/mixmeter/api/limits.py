@@ -5,12 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from mixmeter.api.problems import Busy, TooLarge
+from mixmeter.api.problems import TooLarge
+from mixmeter.store import Overloaded
 
 T = TypeVar("T")
 
 KIB, MIB = 2**10, 2**20
 
+HEAD_BYTES = MIB
 BODY_BYTES = 256 * MIB
 DEFINITION_BYTES = 16 * MIB
 ROWS = 2_000_000
@@ -50,7 +52,7 @@ class Lane:
 
     async def run(self, work: Callable[[], T]) -> T:
         if self.admitted >= self._most:
-            raise Busy(f"{self.admitted} {self._what} are already running or waiting")
+            raise Overloaded(f"{self.admitted} {self._what} are already running or waiting")
         self.admitted += 1
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)

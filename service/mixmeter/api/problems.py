@@ -63,10 +63,6 @@ class UnsupportedMediaType(MixmeterError):
     status, code = 415, "unsupported_media_type"
 
 
-class Busy(MixmeterError):
-    status, code = 429, "busy"
-
-
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 BODY_ERRORS = (400, 408, 413, 415)
@@ -106,6 +102,9 @@ def problem(error: Exception) -> Problem:
 
 def problem_response(error: Exception) -> Response:
     document = problem(error)
+    if isinstance(error, MixmeterError):
+        # Its frames hold the refused body in a cycle, which could wait a long time for the collector.
+        error.__traceback__ = error.__context__ = None
     return Response(orjson.dumps(document), document.status, _HEADERS.get(document.status), MEDIA_TYPE)
 
 

@@ -46,8 +46,8 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _body_schemas(taken: Collection[str]) -> dict[str, Any]:
-    adapters = [(model, "validation", TypeAdapter(model)) for model in _BODIES]
-    schemas = TypeAdapter.json_schemas(adapters, ref_template=REF)[1]["$defs"]  # type: ignore[arg-type]
+    adapters: list[Any] = [(model, "validation", TypeAdapter(model)) for model in _BODIES]
+    schemas = TypeAdapter.json_schemas(adapters, ref_template=REF)[1]["$defs"]
     # A part of a body may be named like a result, as the histogram family is.
     parts = schemas.keys() - {model.__name__ for model in _BODIES}
     renamed = {name: f"{name}Input" for name in parts if name in taken}

@@ -14,6 +14,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from mixmeter.api.logs import log_config
+from mixmeter.api.protocol import HttpProtocol
 from mixmeter.api.settings import Settings
 from mixmeter.errors import InvalidInput
 from mixmeter.store import Store, open_store
@@ -33,6 +34,7 @@ def run(settings: Settings) -> None:
             factory=True,
             workers=settings.workers,
             lifespan="on",
+            http=HttpProtocol,
             ws="none",
             log_config=log_config(settings.access_log),
             access_log=False,

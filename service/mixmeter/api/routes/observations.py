@@ -93,9 +93,7 @@ async def _read(
     model = await worker.runtime.model(name)
 
     def read() -> tuple[Posted, bytes]:
-        posted = (
-            batches.from_json(data) if format == "json" else batches.from_bulk(data, format, model, query)
-        )
+        posted = batches.from_any(data, format, model, query)
         limits.check_rows(len(posted.values), len(model.names), query.posteriors)
         digest = hashlib.sha256(repr((format, query.columns, query.column, query.time_column)).encode())
         digest.update(data if key else b"")

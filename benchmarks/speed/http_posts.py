@@ -1,0 +1,41 @@
+"""Single observations from 64 connections, each acknowledged only once it is on disk."""
+
+from collections.abc import Iterator
+
+from benchmarks.harness import Options, Row
+from benchmarks.http_load import ONE, POST, baseline, durable_redis, load, serving
+
+LOCK_PAUSES = {1: (0.002, 0.02, 0.1), 100: (0.002,)}
+"""Seconds between tries for a contended lock. The baseline's best rate is the one that counts."""
+
+
+def run(options: Options) -> Iterator[Row]:
+    seconds = 1 if options.quick else 3
+    with durable_redis() as redis:
+        with baseline(redis) as plain:
+            empty = load(plain.url, "/readyz", seconds)
+            locked = {
+                n: max(load(plain.url, f"{POST}?pause={p}", seconds, body=ONE, streams=n) for p in pauses)
+                for n, pauses in LOCK_PAUSES.items()
+            }
+        yield Row("A FastAPI route that does nothing", empty.rate, "requests/s", empty.latency)
+        for streams, result in locked.items():
+            yield Row(
+                f"Lock, GET, update, SET; {_streams(streams)}", result.rate, "requests/s", result.latency
+            )
+
+        for setup, url, workers in (("Redis", redis, 1), ("SQLite", None, 1), ("Redis, 2 workers", redis, 2)):
+            with serving(url, streams=100, workers=workers) as service:
+                for keys in (False, True) if setup == "Redis" else (False,):
+                    for streams in (1, 100):
+                        result = load(service.url, POST, seconds, body=ONE, streams=streams, keys=keys)
+                        what = f"{setup}; {_streams(streams)}" + "; idempotency keys" * keys
+                        beside = (
+                            f"{result.rate / locked[streams].rate:.1f} × the lock, "
+                            f"{result.rate / empty.rate:.2f} × the empty route; {result.latency}"
+                        )
+                        yield Row(what, result.rate, "requests/s", beside)
+
+
+def _streams(count: int) -> str:
+    return "1 stream" if count == 1 else f"{count} streams"
