@@ -82,7 +82,8 @@ def plain(value: Any) -> Any:
         return dict(value.items())  # a pandas row, by class name
     if kind != "m" and (to_list := getattr(value, "tolist", None) or getattr(value, "to_list", None)):
         return to_list()
-    raise TypeError(f"a {type(value).__name__} cannot be sent: give numbers, text, lists or dicts")
+    what = getattr(value, "dtype", type(value).__name__)
+    raise InvalidInput(f"a value of type {what} cannot be sent: give numbers, text, lists or dicts")
 
 
 def model_of(model: Any) -> Any:

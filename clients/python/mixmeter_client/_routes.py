@@ -118,8 +118,8 @@ def fit(
 
 def calibrate(self: AnyClient[Any], values: Any, labels: Any, classes: Any = None) -> Call[Calibration]:
     """Make a `calibrated` model from a classifier's output on a labelled sample."""
-    names = None if classes is None else [str(name) for name in classes]
-    body = as_json(values=rows(values, classes=names), labels=rows(labels, "labels"), classes=classes)
+    names = None if classes is None else list(map(_class_name, rows(classes)))
+    body = as_json(values=rows(values, classes=names), labels=rows(labels, "labels"), classes=names)
     request = self._session.build("POST", "calibrations", body=body, patience=SLOW_SECONDS)
     return result(Calibration, (yield from self._session.send(request)))
 
@@ -256,6 +256,13 @@ def _span(
         end if isinstance(end, str | int | float | None) else _bodies.plain(end) for end in (since, until)
     ]
     return {"last": last, "window": length, "since": ends[0], "until": ends[1]}
+
+
+def _class_name(label: Any) -> str:
+    """As the service names a label, which in scikit-learn's `classes_` is often a number or a boolean."""
+    if isinstance(label, str):
+        return label
+    return str(label).lower() if isinstance(label, bool) else str(label).removesuffix(".0")
 
 
 def _names(streams: Iterable[str | AnyStream]) -> str:

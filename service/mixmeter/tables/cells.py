@@ -36,6 +36,7 @@ class Notation:
     semicolons: bool = False
     decimal_mark: str | None = None
     day_first: bool | None = None
+    unix_seconds: bool = False
 
 
 def numbers(cells: pl.Series, notation: Notation, neighbours: pl.DataFrame) -> Floats:

@@ -1,16 +1,20 @@
 """Which columns hold the observations. Where two readings are possible, neither is taken."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import islice, pairwise
+
+import numpy as np
 
 from mixmeter.errors import InvalidInput
 from mixmeter.tables.cells import FALSE, TRUE
 from mixmeter.tables.form import Form
 from mixmeter.tables.header import Hints, is_numeric
-from mixmeter.tables.table import Table, plain, quote, quote_all
+from mixmeter.tables.table import SAMPLE_ROWS, Table, plain, quote, quote_all
 
 _NOT_OBSERVATIONS = frozenset(("label", "", "unnamed: 0", "__index_level_0__"))
 """True classes kept beside the scores, and the row numbers that pandas and R write."""
+_LONGEST_PREFIX = 60
 _COUNTS = frozenset(("count", "counts", "frequency", "freq"))
 _GROUPS = frozenset(("midpoint", "midpoints", "mid", "mids", "value", "values", "x"))
 
@@ -61,7 +65,10 @@ def for_model(table: Table, form: Form, asked: Sequence[str], hints: Hints, time
 def for_calibration(table: Table, classes: Sequence[str], asked: Sequence[str], label: int) -> list[int]:
     """One score, or one per class."""
     others = [index for index in range(len(table.heading.names)) if index != label]
-    if columns := all_named(table, asked) or by_class(table, classes, others):
+    if asked:
+        return all_named(table, asked)
+    if columns := by_class(table, classes, others):
+        _check_no_class_is_left(table, columns, numeric(table, others))
         return columns
     columns = numeric(table, others)
     if len(columns) == 1 or (len(columns) == len(classes) and not table.heading.given):
@@ -92,17 +99,17 @@ def by_class(table: Table, classes: Sequence[str], among: Sequence[int]) -> list
     names = [table.heading.names[index] for index in among]
     if not table.heading.given:
         return []
-    if set(classes) <= set(names):
-        return all_named(table, classes)
     have, words = set(map(plain, names)), [plain(name) for name in classes]
-    patterns = {
+    if set(words) <= have:
+        return all_named(table, classes)
+    patterns = (
         (name[:at], name[at + len(words[0]) :])
-        for name in have
-        for at in range(min(len(name), 200))
+        for name in sorted(have)
+        for at in range(min(len(name), _LONGEST_PREFIX))
         if name.startswith(words[0], at)
-    }
-    sets = sorted([before + word + after for word in words] for before, after in patterns)
-    sets = [words] if words in sets and set(words) <= have else [each for each in sets if set(each) <= have]
+    )
+    whole = (pattern for pattern in patterns if all(word.join(pattern) in have for word in words))
+    sets = [[word.join(pattern) for word in words] for pattern in islice(whole, 2)]
     if len(sets) > 1:
         raise InvalidInput(
             f"both {quote_all(sets[0])} and {quote_all(sets[1])} name the classes: choose with --column"
@@ -126,6 +133,26 @@ def numeric(table: Table, among: Sequence[int]) -> list[int]:
 
 def _ascends(table: Table, column: int) -> bool:
     return all(a < b for a, b in pairwise(table.read([column], "number")))
+
+
+def _check_no_class_is_left(table: Table, columns: Sequence[int], numbers: Sequence[int]) -> None:
+    """Probabilities that need another column to sum to 1 belong to a class with no labelled rows."""
+
+    def sum_to_one(chosen: Sequence[int]) -> bool:
+        with suppress(InvalidInput, ValueError, TypeError):
+            return np.allclose(
+                np.sum(table.slice(0, SAMPLE_ROWS).read(chosen, "number"), axis=1), 1, atol=0.02
+            )
+        return False
+
+    left = [index for index in numbers if index not in columns]
+    if left and not sum_to_one(columns):
+        for extra in (left, *([index] for index in left)):
+            if sum_to_one([*columns, *extra]):
+                names = quote_all([table.heading.names[index] for index in extra])
+                raise InvalidInput(
+                    f"no row is labelled as the class of {names}: every class needs labelled rows"
+                )
 
 
 def _check_score_class(name: str, form: Form) -> None:

@@ -16,10 +16,9 @@ from mixmeter.errors import InvalidInput
 from mixmeter.tables.cells import EMPTY, Notation
 from mixmeter.tables.grid import Grid
 from mixmeter.tables.header import Hints, Record, find_header
-from mixmeter.tables.table import SAMPLE_ROWS, Heading, quote
+from mixmeter.tables.table import MAX_COLUMNS, SAMPLE_ROWS, Heading, quote
 
-MAX_COLUMNS = 10_000
-
+_MOST_MISSING = 8
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?[\d.\s]+(,\d+([eE][-+]?\d+)?)?\s*")
@@ -125,6 +124,8 @@ def _regular(text: str, line: int, layout: _Layout) -> _Parsed | None:
     schema, rows = _schema(layout), text.count("\n")
     if '"' in text and (text.count('"') % 2 or ' "' in text):
         return None
+    if len(text) < rows * len(schema):  # mostly blank or short lines, which Polars would fill with nulls
+        return None
     with suppress(pl.exceptions.PolarsError):
         # Our own header also keeps Polars from taking the first bytes for a compressed file's.
         data = f"{layout.separator.join(schema)}\n{text}".encode()
@@ -154,9 +155,13 @@ def _irregular(text: str, line: int, layout: _Layout) -> _Parsed:
 
 
 def _check_width(record: Record, layout: _Layout) -> None:
-    """Cells may be missing or extra at the end of a line only if they are empty or have no name."""
+    """At the end of a line, empty cells may be extra, and a few that have no name may be missing."""
     names, cells = layout.heading.names, record.cells
-    if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
+    if (
+        len(names) - len(cells) > _MOST_MISSING
+        or any(names[len(cells) :])
+        or "".join(cells[len(names) :]).strip()
+    ):
         raise InvalidInput(
             f"line {record.line}: {quote(layout.separator.join(cells))} has {len(cells)} cells "
             f"where the table has {len(names)}: correct or remove the line"

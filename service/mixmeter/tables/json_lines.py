@@ -14,7 +14,7 @@ import polars as pl
 from mixmeter.errors import InvalidInput
 from mixmeter.tables.cells import Notation
 from mixmeter.tables.grid import Grid
-from mixmeter.tables.table import SAMPLE_ROWS, Heading, Kind, Table, Values, quote
+from mixmeter.tables.table import MAX_COLUMNS, SAMPLE_ROWS, Heading, Kind, Table, Values, quote
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ def read_json_lines(blocks: Iterator[str]) -> Iterator[Objects]:
                 for text, number in zip(filter(str.strip, texts), lines, strict=True)
             ]
         objects = [item if type(item) is dict else {"value": item} for item in items]
-        names.update((name, None) for each in objects[:SAMPLE_ROWS] for name in each)
+        names = names or {name: None for each in objects[:SAMPLE_ROWS] for name in each}
+        if len(names) > MAX_COLUMNS:
+            raise InvalidInput(f"the lines may have {MAX_COLUMNS:,} different members, not {len(names):,}")
         if "time" not in names and '"time"' in block and any("time" in each for each in objects):
             names["time"] = None
         yield Objects(Heading(list(names)), lines, "line", objects, notation)

@@ -12,6 +12,7 @@ from mixmeter.errors import InvalidInput
 Kind: TypeAlias = Literal["number", "text", "boolean", "time"]
 Values: TypeAlias = Sequence[Any] | Array
 
+MAX_COLUMNS = 10_000
 SAMPLE_ROWS = 100
 """How many rows are looked at to tell what a column holds."""
 

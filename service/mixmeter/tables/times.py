@@ -29,8 +29,9 @@ def seconds(cells: pl.Series, notation: Notation, neighbours: pl.DataFrame) -> F
     else:
         counted = numbers(cells, notation, neighbours)
         for meaning, (low, high) in _NOT_SECONDS.items():
-            if low <= counted.min() and counted.max() <= high:
+            if not notation.unix_seconds and low <= counted.min() and counted.max() <= high:
                 raise BadCell(0, f"{cells[0]} looks like {meaning}: {_FIX}")
+        notation.unix_seconds = True
         return counted
     refuse(cells, moments.is_null(), f"is not a time: {_FIX}")
     return np.asarray(moments.to_numpy() / 1e6)
