@@ -1,0 +1,137 @@
+import { listen } from "./events.js";
+import { type Call, type ClientOptions, invalid, json, Session } from "./session.js";
+import type * as T from "./types.js";
+
+/** For a fit, a calibration or a large state. */
+const SLOW = { patienceSeconds: 600 };
+
+/** A connection to the service. A request that fails for a passing reason is sent again, and counts once. */
+export class Client {
+  readonly #session: Session;
+
+  constructor(url = "http://127.0.0.1:8000", options: ClientOptions = {}) {
+    this.#session = new Session(url, options);
+  }
+
+  /** An existing stream. No request is made. */
+  stream(name: string): RemoteStream {
+    return new RemoteStream(this.#session, name);
+  }
+
+  /** Safe to repeat. `model` may be that of a fit or a calibration. */
+  async createStream(
+    name: string,
+    definition: Omit<T.Definition, "model"> & { model: T.Model | T.Fit["model"] },
+  ): Promise<RemoteStream> {
+    await this.#session.send(`streams/${checked(name)}`, { method: "PUT", body: json(definition) });
+    return this.stream(name);
+  }
+
+  /** Make a stream, under a free name, from what `export` returned. */
+  async importStream(name: string, state: T.Backup): Promise<RemoteStream> {
+    await this.#session.send(`streams/${checked(name)}/state`, { method: "PUT", body: json(state), ...SLOW });
+    return this.stream(name);
+  }
+
+  async listStreams(query: T.ListQuery = {}): Promise<T.StreamPage> {
+    return this.#session.send("streams", { query });
+  }
+
+  /** One answer from several streams that share a model. */
+  async pool(streams: string[], query: T.EstimateQuery = {}): Promise<T.Estimate> {
+    return this.#session.send("estimate", { query: { ...query, streams: streams.map(checked).join() } });
+  }
+
+  /** Each stream's estimate now, and again whenever it changes. Resumes after a break. */
+  events(streams: string[], options: T.EventsOptions = {}): AsyncGenerator<T.Estimate> {
+    return listen(this.#session, streams.map(checked).join(), options);
+  }
+
+  async fit(request: T.FitRequest): Promise<T.Fit> {
+    return this.#session.send("fits", { method: "POST", body: json(request), ...SLOW });
+  }
+
+  async calibrate(request: T.CalibrationRequest): Promise<T.Calibration> {
+    return this.#session.send("calibrations", { method: "POST", body: json(request), ...SLOW });
+  }
+}
+
+export class RemoteStream {
+  readonly #session: Session;
+
+  constructor(
+    session: Session,
+    readonly name: string,
+  ) {
+    this.#session = session;
+    checked(name);
+  }
+
+  async observe(value: T.Value, options: T.ObserveOptions = {}): Promise<T.Receipt> {
+    return this.observeMany([value], options);
+  }
+
+  /** All or nothing. A `Float64Array` holds one number per observation, and is sent as it is. */
+  async observeMany(
+    values: readonly T.Value[] | Float64Array,
+    options: T.ObserveOptions & { times?: readonly T.Time[] } = {},
+  ): Promise<T.Receipt> {
+    const { time, times, idempotencyKey = randomKey(), ...query } = options;
+    if (!/^[ -~]+$/.test(idempotencyKey)) throw invalid("idempotencyKey: expected printable ASCII");
+    const isBinary = values instanceof Float64Array && time === undefined && times === undefined;
+    return this.#send("/observations", {
+      method: "POST",
+      query: isBinary ? { ...query, columns: 1 } : query,
+      headers: { "Idempotency-Key": idempotencyKey },
+      body: isBinary ? values.slice() : json({ values, time, times }), // a copy, so that a retry sends the same
+    });
+  }
+
+  /** The `offset` at which a load should resume. */
+  async nextRow(source: string): Promise<number> {
+    return (await this.#send<{ next_row: number }>(`/sources/${encodeURIComponent(source)}`)).next_row;
+  }
+
+  async estimate(query: T.EstimateQuery = {}): Promise<T.Estimate> {
+    return this.#send("/estimate", { query });
+  }
+
+  async history(query: T.HistoryQuery = {}): Promise<T.History> {
+    return this.#send("/history", { query });
+  }
+
+  async histogram(): Promise<T.Histogram> {
+    return this.#send("/histogram");
+  }
+
+  events(options: T.EventsOptions = {}): AsyncGenerator<T.Estimate> {
+    return listen(this.#session, this.name, options);
+  }
+
+  async info(): Promise<T.StreamInfo> {
+    return this.#send("");
+  }
+
+  async export(): Promise<T.Backup> {
+    return this.#send("/state", SLOW);
+  }
+
+  async delete(): Promise<void> {
+    return this.#send("", { method: "DELETE" });
+  }
+
+  #send<Result>(route: string, call?: Call): Promise<Result> {
+    return this.#session.send(`streams/${this.name}${route}`, call);
+  }
+}
+
+/** `crypto.randomUUID` is missing from pages that are served without TLS. */
+function randomKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+/** A name goes into a path, where a slash or dots would address something else. */
+function checked(name: string): string {
+  if (/^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$/.test(name)) return name;
+  throw invalid(`${JSON.stringify(name)} is not a stream's name`);
+}

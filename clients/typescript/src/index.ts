@@ -1,0 +1,3 @@
+export { Client, RemoteStream } from "./client.js";
+export { MixmeterError, type ClientOptions } from "./session.js";
+export type * from "./types.js";

@@ -1,0 +1,1063 @@
+// Written by `npm run generate`.
+export interface paths {
+    "/livez": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["check_live"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/readyz": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["check_ready"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/calibrations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["calibrate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/estimate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_pooled_estimate"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/fits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["fit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_streams"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_stream"];
+        put: operations["create_stream"];
+        post?: never;
+        delete: operations["delete_stream"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/estimate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_estimate"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/histogram": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_histogram"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/observations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["add_observations"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/sources/{source}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_source"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/streams/{name}/state": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["export_stream"];
+        put: operations["import_stream"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+}
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        Backup: {
+            definition: {
+                [key: string]: unknown;
+            };
+            format: number;
+            n: number;
+            snapshot: string;
+            sources: {
+                [key: string]: number;
+            };
+        };
+        Beta: {
+            a: number;
+            b: number;
+            family: "beta";
+            name?: string | null;
+        };
+        BinaryTest: {
+            sensitivity: number | components["schemas"]["Counted"];
+            specificity: number | components["schemas"]["Counted"];
+            type: "binary_test";
+        };
+        Binomial: {
+            family: "binomial";
+            name?: string | null;
+            p: number;
+            trials: number;
+        };
+        Calibrated: {
+            classes: string[];
+            edges: number[][];
+            map: components["schemas"]["Map"];
+            sample: components["schemas"]["ClassSample"][];
+            scores: "probabilities" | "scores" | "probability" | "score";
+            type: "calibrated";
+            version: 1;
+        };
+        Calibration: {
+            model: {
+                [key: string]: unknown;
+            };
+            warnings: components["schemas"]["Notice"][];
+        };
+        CalibrationRequest: {
+            classes?: string[] | null;
+            labels: unknown[];
+            values: unknown[];
+        };
+        Candidate: {
+            bic: number;
+            components: number;
+            log_likelihood: number;
+            spurious: boolean;
+        };
+        Categorical: {
+            family: "categorical";
+            name?: string | null;
+            probabilities: {
+                [key: string]: number;
+            };
+        };
+        Chain: {
+            autocorrelation: {
+                [key: string]: number | null;
+            };
+            mean: {
+                [key: string]: number;
+            };
+            redraws: number;
+            variance: {
+                [key: string]: number;
+            };
+        };
+        Change: {
+            after: {
+                [key: string]: number;
+            };
+            before: {
+                [key: string]: number;
+            };
+            observations_ago: number;
+            time: string;
+        };
+        ClassSample: {
+            cell_counts: number[];
+            log_likelihoods: number[][];
+            size: number;
+            weights: number[];
+        };
+        Constraint: {
+            c?: number;
+            epsilon?: number;
+        };
+        Counted: {
+            correct: number;
+            total: number;
+        };
+        Curve: {
+            input: number;
+            output: number;
+            values: number[];
+        };
+        Definition: {
+            exact_until?: number;
+            model: components["schemas"]["Densities"] | components["schemas"]["LogLikelihoods"] | components["schemas"]["Probabilities"] | components["schemas"]["Calibrated"] | components["schemas"]["BinaryTest"] | components["schemas"]["Learned"];
+            prior?: {
+                [key: string]: number;
+            } | number[] | null;
+            prior_weight?: number | null;
+            seed?: number | null;
+        };
+        Densities: {
+            components: (components["schemas"]["Normal"] | components["schemas"]["Lognormal"] | components["schemas"]["Exponential"] | components["schemas"]["Gamma"] | components["schemas"]["Weibull"] | components["schemas"]["Beta"] | components["schemas"]["Uniform"] | components["schemas"]["StudentT"] | components["schemas"]["Laplace"] | components["schemas"]["HistogramInput"] | components["schemas"]["Poisson"] | components["schemas"]["Binomial"] | components["schemas"]["NegativeBinomial"] | components["schemas"]["Categorical"] | components["schemas"]["MultivariateNormal"] | components["schemas"]["Mixture"])[];
+            type: "densities";
+        };
+        Estimate: {
+            components: {
+                [key: string]: unknown;
+            }[] | null;
+            estimators: components["schemas"]["Estimators"] | null;
+            information_ratio: number | null;
+            level: number;
+            n: number;
+            proportions: {
+                [key: string]: components["schemas"]["Proportion"];
+            };
+            range: components["schemas"]["Range"] | null;
+            stream: string | null;
+            streams: string[] | null;
+            warnings: components["schemas"]["Notice"][];
+        };
+        Estimator: {
+            efficiency: number | null;
+            proportions: {
+                [key: string]: number;
+            };
+        };
+        Estimators: {
+            global_sem: components["schemas"]["Estimator"];
+            one_step_sem: components["schemas"]["Estimator"];
+            titterington: components["schemas"]["Estimator"];
+        };
+        Exponential: {
+            family: "exponential";
+            name?: string | null;
+            rate: number;
+        };
+        Fit: {
+            bic: number | null;
+            candidates: components["schemas"]["Candidate"][] | null;
+            chain: components["schemas"]["Chain"] | null;
+            converged: boolean;
+            iterations: number;
+            level: number;
+            log_likelihood: number | null;
+            method: string;
+            model: {
+                [key: string]: unknown;
+            };
+            n: number;
+            penalty: {
+                [key: string]: number;
+            } | null;
+            proportions: {
+                [key: string]: components["schemas"]["Proportion"];
+            };
+            standard_errors: {
+                [key: string]: {
+                    [key: string]: number | null;
+                };
+            } | null;
+            warnings: components["schemas"]["Notice"][];
+        };
+        FitRequest: {
+            components?: number | "auto" | null;
+            constraint?: components["schemas"]["Constraint"] | null;
+            counts?: number[];
+            family?: ("normal" | "lognormal" | "exponential" | "gamma" | "poisson") | null;
+            iterations?: number | null;
+            level?: number;
+            method?: ("penalized" | "standard" | "constrained" | "em" | "sem" | "saem" | "mcem" | "data_augmentation") | null;
+            model?: (components["schemas"]["Densities"] | components["schemas"]["LogLikelihoods"] | components["schemas"]["Probabilities"] | components["schemas"]["Calibrated"] | components["schemas"]["BinaryTest"] | components["schemas"]["Learned"]) | null;
+            penalty?: components["schemas"]["Penalty"] | null;
+            seed?: number | null;
+            threshold?: number | null;
+            values: unknown[];
+        };
+        Gamma: {
+            family: "gamma";
+            name?: string | null;
+            rate: number;
+            shape: number;
+        };
+        Health: {
+            status: "ok";
+        };
+        Histogram: {
+            edges: (number | null)[] | null;
+            expected: {
+                [key: string]: number[];
+            };
+            labels: string[] | null;
+            observed: number[];
+        };
+        HistogramInput: {
+            edges: number[];
+            family: "histogram";
+            name?: string | null;
+            weights: number[];
+        };
+        History: {
+            steps: components["schemas"]["Step"][];
+            trace: components["schemas"]["TracePoint"][];
+        };
+        Laplace: {
+            family: "laplace";
+            loc: number;
+            name?: string | null;
+            scale: number;
+        };
+        Learned: {
+            components: number;
+            family?: "normal" | "lognormal" | "poisson";
+            type: "learned";
+        };
+        LogLikelihoods: {
+            classes: string[];
+            type: "log_likelihoods";
+        };
+        Lognormal: {
+            family: "lognormal";
+            meanlog: number;
+            name?: string | null;
+            sdlog: number;
+        };
+        Map: {
+            curves: components["schemas"]["Curve"][];
+            knots: number[];
+        };
+        Mixture: {
+            components: (components["schemas"]["Normal"] | components["schemas"]["Lognormal"] | components["schemas"]["Exponential"] | components["schemas"]["Gamma"] | components["schemas"]["Weibull"] | components["schemas"]["Beta"] | components["schemas"]["Uniform"] | components["schemas"]["StudentT"] | components["schemas"]["Laplace"] | components["schemas"]["HistogramInput"] | components["schemas"]["Poisson"] | components["schemas"]["Binomial"] | components["schemas"]["NegativeBinomial"] | components["schemas"]["Categorical"] | components["schemas"]["MultivariateNormal"])[];
+            family: "mixture";
+            name?: string | null;
+            weights: number[];
+        };
+        MultivariateNormal: {
+            covariance: number[][];
+            family: "multivariate_normal";
+            mean: number[];
+            name?: string | null;
+        };
+        NegativeBinomial: {
+            family: "negative_binomial";
+            mean: number;
+            name?: string | null;
+            size: number;
+        };
+        Normal: {
+            family: "normal";
+            mean: number;
+            name?: string | null;
+            sd: number;
+        };
+        Notice: {
+            change: components["schemas"]["Change"] | null;
+            code: string;
+            message: string;
+        };
+        Observations: {
+            time?: number | string | null;
+            times?: (number | string)[] | null;
+            value?: number | boolean | string | (number | null)[] | {
+                [key: string]: number | null;
+            } | null;
+            values?: (number | boolean | string | (number | null)[] | {
+                [key: string]: number | null;
+            })[] | null;
+        };
+        Penalty: {
+            alpha: number;
+            beta: number;
+        };
+        Poisson: {
+            family: "poisson";
+            mean: number;
+            name?: string | null;
+        };
+        Probabilities: {
+            classes: string[];
+            score_class?: string | null;
+            training_shares: number[];
+            type: "probabilities";
+        };
+        Problem: {
+            code: string;
+            detail: string;
+            status: number;
+            title: string;
+            type: string;
+        };
+        Proportion: {
+            anytime_interval: number[] | null;
+            estimate: number;
+            interval: number[];
+            standard_error: number | null;
+        };
+        Range: {
+            since: string;
+            until: string;
+        };
+        Receipt: {
+            accepted: number;
+            estimators: components["schemas"]["Estimators"];
+            n: number;
+            posteriors: {
+                [key: string]: number;
+            }[] | null;
+        };
+        Source: {
+            next_row: number;
+            source: string;
+        };
+        Step: {
+            n: number;
+            proportions: {
+                [key: string]: components["schemas"]["Proportion"];
+            };
+            since: string;
+            until: string;
+        };
+        StreamInfo: {
+            classes: string[];
+            exact_until: number;
+            model: {
+                [key: string]: unknown;
+            };
+            n: number;
+            name: string;
+            prior: {
+                [key: string]: number;
+            };
+            prior_weight: number;
+            seed: number;
+        };
+        StreamPage: {
+            next: string | null;
+            streams: components["schemas"]["StreamInfo"][];
+        };
+        StudentT: {
+            df: number;
+            family: "student_t";
+            loc: number;
+            name?: string | null;
+            scale: number;
+        };
+        TracePoint: {
+            estimators: components["schemas"]["Estimators"];
+            n: number;
+        };
+        Uniform: {
+            family: "uniform";
+            high: number;
+            low: number;
+            name?: string | null;
+        };
+        Weibull: {
+            family: "weibull";
+            name?: string | null;
+            scale: number;
+            shape: number;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export interface operations {
+    check_live: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Health"];
+                };
+            };
+        };
+    };
+    get_metrics: {
+        parameters: {
+            query?: {
+                prefix?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+        };
+    };
+    check_ready: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Health"];
+                };
+            };
+        };
+    };
+    calibrate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CalibrationRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Calibration"];
+                };
+            };
+        };
+    };
+    get_pooled_estimate: {
+        parameters: {
+            query: {
+                last?: number | null;
+                level?: number;
+                since?: string | null;
+                streams: string;
+                until?: string | null;
+                window?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Estimate"];
+                };
+            };
+        };
+    };
+    get_events: {
+        parameters: {
+            query: {
+                level?: number;
+                streams: string;
+            };
+            header?: {
+                "Last-Event-ID"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": string;
+                };
+            };
+        };
+    };
+    fit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FitRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Fit"];
+                };
+            };
+        };
+    };
+    list_streams: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                prefix?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamPage"];
+                };
+            };
+        };
+    };
+    get_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+        };
+    };
+    create_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Definition"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+        };
+    };
+    delete_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
+    get_estimate: {
+        parameters: {
+            query?: {
+                last?: number | null;
+                level?: number;
+                since?: string | null;
+                until?: string | null;
+                window?: string | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Estimate"];
+                };
+            };
+        };
+    };
+    get_histogram: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Histogram"];
+                };
+            };
+        };
+    };
+    get_history: {
+        parameters: {
+            query?: {
+                format?: ("json" | "csv") | null;
+                last?: number | null;
+                level?: number;
+                since?: string | null;
+                steps?: number;
+                table?: "steps" | "trace";
+                until?: string | null;
+                window?: string | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["History"];
+                    "text/csv": string;
+                };
+            };
+        };
+    };
+    add_observations: {
+        parameters: {
+            query?: {
+                column?: string[];
+                columns?: number | null;
+                offset?: number | null;
+                posteriors?: boolean;
+                source?: string | null;
+                time_column?: string | null;
+            };
+            header?: {
+                "Idempotency-Key"?: string | null;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Observations"];
+                "application/octet-stream": string;
+                "application/x-ndjson": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    "Idempotent-Replayed"?: "true";
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+        };
+    };
+    get_source: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                source: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Source"];
+                };
+            };
+        };
+    };
+    export_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backup"];
+                };
+            };
+        };
+    };
+    import_stream: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Backup"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StreamInfo"];
+                };
+            };
+        };
+    };
+}
