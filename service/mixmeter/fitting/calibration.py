@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 from scipy.optimize import linear_sum_assignment
+from scipy.special import log_softmax
 
 from mixmeter.arrays import Floats, Ints
+from mixmeter.compiled import one_thread
 from mixmeter.errors import InvalidInput, InvalidObservation
 from mixmeter.fitting.calibration_map import fit_map
 from mixmeter.fitting.calibration_sample import choose_edges, keep_rows
+from mixmeter.inference.likelihood import maximize
 from mixmeter.models.base import MAX_CLASSES, Classes, Values
 from mixmeter.models.calibrated import Scores, cells_of, flatten, inputs_of, parse_scores, shown_score
 from mixmeter.models.observations import as_rows, is_bare, kind_of, probabilities
 from mixmeter.schema import Strict, parse
+from mixmeter.summaries.evidence import Evidence
 from mixmeter_client.results import Calibration, Notice
 
 FEW_ROWS = 30
@@ -53,24 +57,32 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
     if (inputs == inputs[0]).all():
         raise InvalidInput("every row has the same scores, so they cannot tell the classes apart")
 
-    rng = np.random.default_rng(0)
-    knots, curves, logs, left_out, _ = fit_map(inputs, indexes, len(names), scores.startswith("probabilit"))
-    logs = logs + left_out
-    score_map = {
-        "knots": knots.tolist(),
-        "curves": [{"input": c, "output": k, "values": v.round(4).tolist()} for (c, k), v in curves.items()],
-    }
+    rng = np.random.default_rng(0)  # only to thin a large sample
     edges = choose_edges(shown_score(given, scores), indexes, len(names))
     cells = cells_of(given, scores, *flatten(edges))
     cell_count = sum(len(cuts) + 1 for cuts in edges)
-    sample = [
-        keep_rows(logs[own], rng) | {"cell_counts": np.bincount(cells[own], minlength=cell_count).tolist()}
-        for own in (indexes == k for k in range(len(names)))
-    ]
+    with one_thread():
+        are_logs = scores.startswith("probabilit") or _are_log_probabilities(given)
+        score_map, left_out = fit_map(inputs, indexes, are_logs=are_logs, rng=rng)
+        likelihoods = score_map.likelihoods(inputs, len(names))
+        everything, shares = Evidence(likelihoods, np.ones(len(given))), np.bincount(indexes) / len(given)
+        shares = np.maximum(maximize(everything, shares), shares / 4)
+        logs = np.log(likelihoods) + left_out
+        sample = [
+            keep_rows(logs[indexes == k], rng)
+            | {
+                "share": float(share),
+                "cell_counts": np.bincount(cells[indexes == k], minlength=cell_count).tolist(),
+            }
+            for k, share in enumerate(shares)
+        ]
     model = {"type": "calibrated", "version": 1, "classes": names, "scores": scores}
-    return Calibration(
-        model | {"map": score_map, "edges": edges, "sample": sample}, _warnings(given, indexes, names)
-    )
+    model |= {"map": score_map.model_dump(), "edges": edges, "sample": sample}
+    return Calibration(model, _warnings(given, logs, indexes, names))
+
+
+def _are_log_probabilities(given: Floats) -> bool:
+    return given.shape[1] > 1 and given.max() <= 0 and np.abs(np.exp(given).sum(axis=1) - 1).max() < 0.02
 
 
 def _number_labels(labels: Values, classes: Sequence[Any] | None) -> tuple[list[str], Ints]:
@@ -130,12 +142,19 @@ def _recognise(values: Values, names: list[str]) -> tuple[Scores, Floats]:
         return "scores", given
 
 
-def _warnings(given: Floats, labels: Ints, names: list[str]) -> list[Notice]:
+def _warnings(given: Floats, logs: Floats, labels: Ints, names: list[str]) -> list[Notice]:
     warnings = []
     counts = np.bincount(labels)
     if few := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if count < FEW_ROWS]:
         message = f"Few labelled rows for {', '.join(few)}. Intervals will stay wide however long the stream."
         warnings.append(Notice("small_sample", message))
+    gain = (
+        log_softmax(logs + np.log(counts), axis=1)[np.arange(len(labels)), labels]
+        - np.log(counts / len(labels))[labels]
+    )
+    if gain.sum() < 4:
+        message = "The scores tell the classes apart little better than chance. Expect intervals near [0, 1]."
+        warnings.append(Notice("weak_classifier", message))
     if given.shape[1] > 1:
         confusion = np.zeros((len(names), len(names)))
         np.add.at(confusion, (labels, given.argmax(axis=1)), 1 / counts[labels])

@@ -5,15 +5,16 @@ Coefficients come in groups, each with a normal prior whose variance is set by t
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from mixmeter.arrays import Floats, Ints
 
-VARIANCES = np.geomspace(1e-4, 30, 23)
-"""The prior variances that a group may have, all equally likely."""
+VARIANCES = np.geomspace(1e-4, 30, 31)
+"""The prior variances that a group may have."""
+LOG_ODDS = np.log([10, *np.ones(30)])
+"""Of each, before any label is seen. The first, which leaves the group out in effect, is the likeliest."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,8 @@ class Design:
         return total
 
 
-class Regression(NamedTuple):
-    coefficients: Floats
-    left_out: Floats
-    """How each row's logits would differ had the row been left out of the fit."""
-    variances: Floats
-
-
-def regress(design: Design, labels: Ints, start: Floats) -> Regression:
+def regress(design: Design, labels: Ints, start: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and how each row's logits would differ had the row been left out of the fit."""
     targets = np.eye(design.offsets.shape[1])[labels]
     variances = np.full(design.groups.max() + 1, 0.1)
     coefficients = start
@@ -70,7 +65,6 @@ def regress(design: Design, labels: Ints, start: Floats) -> Regression:
         step = covariance @ (slope - precisions * coefficients)
         gain = step @ (slope - precisions * coefficients)
         if gain < len(step) / 4:  # near enough to the maximum for Laplace's approximation
-            before = variances.copy()
             covariance = _choose_variances(
                 covariance, slope + information @ coefficients, design.groups, variances
             )
@@ -81,7 +75,7 @@ def regress(design: Design, labels: Ints, start: Floats) -> Regression:
         if gain < 0.01 + len(step) / 2000:
             break
     fitted = softmax(design.logits(coefficients), axis=1)
-    return Regression(coefficients, _left_out(design, targets, fitted, covariance), variances)
+    return coefficients, _left_out(design, targets, fitted, covariance)
 
 
 def _descend(design: Design, labels: Ints, precisions: Floats, start: Floats, step: Floats) -> Floats:
@@ -109,7 +103,7 @@ def _choose_variances(covariance: Floats, pull: Floats, groups: Ints, variances:
         known = np.maximum(1 / spreads - 1 / variances[group], 1e-9)
         seen = axes.T @ (covariance[own] @ pull) / spreads
         totals = known + 1 / VARIANCES[:, None]
-        chances = softmax((seen**2 / totals - np.log(totals * VARIANCES[:, None])).sum(axis=1) / 2)
+        chances = softmax((seen**2 / totals - np.log(totals * VARIANCES[:, None])).sum(axis=1) / 2 + LOG_ODDS)
         freedom = (known / totals).sum(axis=1)
         chosen = np.exp(np.interp(chances @ freedom, freedom, np.log(VARIANCES)))
         change = 1 / chosen - 1 / variances[group]
@@ -120,13 +114,17 @@ def _choose_variances(covariance: Floats, pull: Floats, groups: Ints, variances:
 
 
 def _left_out(design: Design, targets: Floats, fitted: Floats, covariance: Floats) -> Floats:
-    """One Newton step away from each row, taken along its own pull: exact to that order for two classes."""
+    """One Newton step away from each row, taken along the row's own pull."""
+
+    def shifts_from(moves: Floats) -> Floats:
+        parts = zip(design.features, design.columns, strict=True)
+        return np.column_stack([(x * moves[:, own]).sum(axis=1) for x, own in parts])
+
     residuals = targets - fitted
     moves = design.spread(residuals) @ covariance
-    shifts = np.column_stack(
-        [(x * moves[:, own]).sum(axis=1) for x, own in zip(design.features, design.columns, strict=True)]
-    )
+    shifts = shifts_from(moves)
     curvature = (fitted * shifts**2).sum(axis=1) - (fitted * shifts).sum(axis=1) ** 2
     leverage = curvature / np.maximum((residuals * shifts).sum(axis=1), 1e-300)
-    changes: Floats = -shifts / (1 - np.clip(leverage, 0, 0.9))[:, None]
-    return changes
+    moves /= 1 - leverage.clip(0, 0.9)[:, None]
+    # Dropping any row of a class turns the map a little against that class. That is not overfitting.
+    return shifts_from(targets @ (targets.T @ moves / targets.sum(axis=0)[:, None]) - moves)

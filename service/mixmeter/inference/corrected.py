@@ -1,32 +1,41 @@
 """Proportions from a classifier's scores, corrected by its calibration sample.
 
-The map from scores to likelihoods is not trusted. For any function g of the scores,
-mean over the stream of g = Σ p_k · mean over class k of g, and the sample gives the means by class. So
-solving for p is right even where the map is wrong; a good map only makes g, its posterior, precise.
+For any function g of the scores, the stream's mean of g is Σ p_k · (class k's mean of g), and the sample
+gives the means by class. Solving for p is right even where the map from scores to likelihoods is wrong;
+a good map only makes g, its posterior, precise. The intervals rest on that alone. The estimate also
+leans on the map, as far as the labels agree with it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from mixmeter.arrays import Floats
-from mixmeter.compiled import kernel
+from mixmeter.compiled import kernel, one_thread
 from mixmeter.inference.answer import Answer, anytime_cutoff
+from mixmeter.inference.likelihood import maximize
 from mixmeter.models.calibrated import Calibrated, Sample
 from mixmeter.summaries.evidence import Evidence
 
+TRUST = 1.5
+"""The χ² per degree of freedom, between the labels and the map, at which each counts for half."""
 ROWS_BEHIND = 4.0
+"""Intervals draw no line between classes so far out that fewer labelled rows than about this lie beyond."""
+PRESENT_BEFORE = 8.0
+"""Classes are taken to be mostly present, as if this many already had been."""
+UNKNOWN = 1e100
+"""The variance of a vote for a class that the scores cannot tell from others."""
 
 
 class Votes(NamedTuple):
-    """Each observation's vote for a class averages 1 over that class and 0 over every other."""
+    """An observation's vote for a class averages 1 over that class, and 0 over every other."""
 
     means: Floats
     """Over the stream: unbiased estimates of the proportions, which may lie outside [0, 1]."""
     variances: Floats
-    """Of the vote for class j (columns) among the rows of class k (rows)."""
+    """Of the vote for class j (columns) within class k (rows)."""
     lowest: Floats
     highest: Floats
 
@@ -36,29 +45,117 @@ def infer(model: Calibrated, evidence: Evidence, prior: Floats, level: float, an
     if n == 0:
         return Answer.uninformed(prior, anytime=anytime)
     sample = model.labelled
-    p = np.full(len(prior), 1 / len(prior))
-    for _ in range(2):
-        q = (n * p + 1) / (n + len(p))
-        emphasis = q / n + q * q / sample.sizes
-        emphasis = emphasis / emphasis.sum() + ROWS_BEHIND / sample.sizes
-        g = Evidence(sample.likelihoods, sample.weights).posteriors(emphasis)
-        starts = np.searchsorted(sample.labels, np.arange(len(p)))
-        means = np.add.reduceat(g * sample.weights[:, None], starts)
-        seen = evidence.weights @ evidence.posteriors(emphasis) / n
-        scale = 1 / np.sqrt(p @ means + 1e-3)
-        p = nnls(np.vstack([means.T * scale[:, None], np.full(len(p), 100)]), np.r_[seen * scale, 100])[0]
-        p /= p.sum()
-    inverse = np.linalg.pinv(means)
-    h = g @ inverse
-    variances = np.add.reduceat((h - (means @ inverse)[sample.labels]) ** 2 * sample.weights[:, None], starts)
-    votes = Votes(seen @ inverse, variances, h.min(axis=0), h.max(axis=0))
-    errors = np.sqrt((p / n + p * p / sample.sizes) @ variances + p * (1 - p) / n)
+    with one_thread():
+        p = maximize(evidence, prior)
+        for _ in range(2):
+            p = _estimate(sample, evidence, p, prior)
+        votes = _votes(sample, evidence, p)
+    errors = np.sqrt((p / n + p * p / sample.sizes) @ votes.variances + p * (1 - p) / n)
+    errors[votes.variances[0] == UNKNOWN] = np.nan
     once = float(ndtri((1 + level) / 2)) ** 2
     always = None
     if anytime:
-        counted = float(ndtri((3 + level) / 4)) ** 2
-        always = _intervals(votes, p, n, sample.sizes, max(anytime_cutoff(n, level), once), counted)
+        # The sample is drawn once, so it pays for polling only with a share of the risk.
+        for_sample = float(ndtri((3 + level) / 4)) ** 2
+        always = _intervals(votes, p, n, sample.sizes, max(anytime_cutoff(n, level), once), for_sample)
     return Answer(p, errors, _intervals(votes, p, n, sample.sizes, once, once), always)
+
+
+def _noise(p: Floats, n: float, sizes: Floats) -> tuple[Floats, Floats]:
+    """How much of each class's variance reaches the estimate: through the stream, and through the sample."""
+    q = (n * p + 3) / (n + 3 * len(p))
+    return q / n, q * q / sizes
+
+
+def _posteriors(likelihoods: Floats, emphasis: Floats) -> Floats:
+    posteriors: Floats = likelihoods * emphasis / (likelihoods @ emphasis)[:, None]
+    return posteriors
+
+
+def _estimate(sample: Sample, evidence: Evidence, p: Floats, prior: Floats) -> Floats:
+    """Match the means of the posterior that is most precise near `p`."""
+    in_stream, in_sample = _noise(p, evidence.n, sample.sizes)
+    noise = in_stream + in_sample
+    kept = np.argsort(noise)[:-1]  # posteriors sum to 1, so one says nothing new
+    g = _posteriors(sample.likelihoods, noise)[:, kept]
+    seen = (evidence.weights @ _posteriors(evidence.likelihoods, noise))[kept] / evidence.n
+    by_label, by_map = sample.by_label @ g, sample.by_map @ g
+
+    def covariance(parts: Floats) -> Floats:
+        squares = (g.T * (parts @ sample.by_map)) @ g
+        return np.asarray(squares - (by_map.T * parts) @ by_map + np.diag(1e-9 * squares.diagonal()))
+
+    gap = p @ (by_label - by_map)
+    disagreement = gap @ np.linalg.solve(covariance(in_sample), gap) / len(kept)
+    means = by_map + (by_label - by_map) * disagreement / (TRUST + disagreement)
+
+    # Least squares within the plane Σ p = 1. A ridge worth no real observation settles what the scores cannot.
+    slopes = np.linalg.solve(covariance(noise), means.T)
+    spread = np.linalg.inv(means @ slopes + np.eye(len(p)))
+    across = spread.sum(axis=1)
+    spread -= np.outer(across, across) / across.sum()
+    return _within_simplex(prior + spread @ ((seen - prior @ means) @ slopes), spread)
+
+
+@kernel
+def _within_simplex(centre: Floats, spread: Floats) -> Floats:
+    """Near the posterior median of proportions measured as `centre` with covariance `spread`.
+
+    A class that is probably absent may rest at 0. One that is probably present is kept off 0 by a log
+    barrier, which fades with the error: a perfect classifier's counts are left as they are.
+    """
+    classes = len(centre)
+    odds = np.empty(classes)  # of present against absent, from the class's own estimate
+    for k in range(classes):
+        sd = math.sqrt(max(spread[k, k], 1e-300))
+        z = min(max(centre[k] / sd, -20.0), 20.0)
+        odds[k] = (
+            (classes - 1) * sd * math.sqrt(math.pi / 2) * math.erfc(-z / math.sqrt(2)) * math.exp(z * z / 2)
+        )
+    rate = 0.5  # how common it is for a class to be present, learned from them all
+    barriers = np.empty(classes)
+    for _ in range(20):
+        total = 0.0
+        for k in range(classes):
+            present = rate * odds[k] / (rate * odds[k] + 1 - rate)
+            barriers[k] = max(present - 0.5, 0.0)
+            total += present
+        rate = (total + PRESENT_BEFORE) / (classes + PRESENT_BEFORE)
+
+    p, pushes = centre.copy(), np.zeros(classes)
+    for _ in range(2000):  # Hildreth's method: each class in turn is pushed up, and the others give way
+        moved = 0.0
+        for k in range(classes):
+            variance = max(spread[k, k], 1e-300)
+            free = p[k] - pushes[k] * variance
+            target = (free + math.sqrt(free * free + 4 * barriers[k] * variance)) / 2
+            push = (target - p[k]) / variance
+            moved = max(moved, push * push * variance)
+            pushes[k] += push
+            for j in range(classes):
+                p[j] += push * spread[k, j]
+        if moved < 1e-12:
+            break
+    total = 0.0
+    for k in range(classes):
+        p[k] = p[k] if p[k] > 0 and (barriers[k] > 0 or pushes[k] * spread[k, k] < 1e-3 * p[k]) else 0.0
+        total += p[k]
+    for k in range(classes):
+        p[k] /= total
+    return p
+
+
+def _votes(sample: Sample, evidence: Evidence, p: Floats) -> Votes:
+    noise = np.add(*_noise(p, evidence.n, sample.sizes))
+    emphasis = noise / noise.sum() + ROWS_BEHIND / sample.sizes
+    g = _posteriors(sample.likelihoods, emphasis)
+    means = sample.by_label @ g
+    inverse = np.linalg.pinv(means, rcond=1e-10)
+    votes, by_class = g @ inverse, means @ inverse
+    variances = np.maximum(sample.by_label @ votes**2 - by_class**2, 0)
+    variances[:, by_class.diagonal() < 1 - 1e-4] = UNKNOWN
+    seen = evidence.weights @ _posteriors(evidence.likelihoods, emphasis) / evidence.n
+    return Votes(seen @ inverse, variances, votes.min(axis=0), votes.max(axis=0))
 
 
 @kernel

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, model_validator
+from scipy.linalg import block_diag
 
 from mixmeter.arrays import Floats, Ints
 from mixmeter.compiled import kernel
@@ -63,12 +65,25 @@ class Map(Strict):
             raise ValueError("each curve needs one value for each knot")
         return self
 
+    @cached_property
+    def _tables(self) -> tuple[Floats, Ints, Floats]:
+        pairs = np.array([(curve.input, curve.output) for curve in self.curves])
+        return np.array(self.knots), pairs, np.array([curve.values for curve in self.curves])
+
+    def likelihoods(self, inputs: Floats, classes: int) -> Floats:
+        """The curves must refer only to columns of `inputs` and to classes that exist."""
+        rows = np.empty((len(inputs), classes))
+        _apply(inputs, *self._tables, rows)
+        return rows
+
 
 class ClassSample(Strict):
     """The labelled rows of one class, or weighted rows that stand for them."""
 
     size: Annotated[Number, Field(ge=1, le=2**53)]
     """How many independent rows these are worth."""
+    share: Annotated[Number, Field(ge=1e-30, le=1)]
+    """The class's share of the whole sample, as the map sees it."""
     log_likelihoods: Annotated[
         list[
             Annotated[list[Annotated[Number, Field(ge=-MAX_LOG_RATIO, le=0)]], Field(max_length=MAX_CLASSES)]
@@ -80,12 +95,13 @@ class ClassSample(Strict):
 
 
 class Sample(NamedTuple):
-    """Every class's rows, one class after another."""
+    """Every class's rows together, and two views of which rows make up each class."""
 
     likelihoods: Floats
-    weights: Floats
-    """Each class's sum to 1."""
-    labels: Ints
+    by_label: Floats
+    """Classes by rows: weights that sum to 1 for each class."""
+    by_map: Floats
+    """The same if the map is right: every row counts toward each class, by its posterior."""
     sizes: Floats
 
 
@@ -146,17 +162,16 @@ class Calibrated(Model):
 
     @cached_property
     def labelled(self) -> Sample:
-        return Sample(
-            np.exp(np.vstack([sample.log_likelihoods for sample in self.sample])),
-            np.concatenate([np.divide(sample.weights, sum(sample.weights)) for sample in self.sample]),
-            np.repeat(np.arange(len(self.sample)), [len(sample.weights) for sample in self.sample]),
-            np.array([sample.size for sample in self.sample]),
+        likelihoods = np.exp(np.vstack([sample.log_likelihoods for sample in self.sample]))
+        weights = [np.divide(sample.weights, sum(sample.weights)) for sample in self.sample]
+        by_label = block_diag(*weights)
+        counts = np.array([sum(sample.cell_counts) for sample in self.sample], np.float64)
+        posteriors = likelihoods * [sample.share for sample in self.sample]
+        by_map = (posteriors / posteriors.sum(axis=1, keepdims=True)).T * (counts[:, None] * by_label).sum(
+            axis=0
         )
-
-    @cached_property
-    def _tables(self) -> tuple[Floats, Ints, Floats]:
-        pairs = np.array([(curve.input, curve.output) for curve in self.map.curves])
-        return np.array(self.map.knots), pairs, np.array([curve.values for curve in self.map.curves])
+        sizes = np.array([sample.size for sample in self.sample])
+        return Sample(likelihoods, by_label, by_map / by_map.sum(axis=1, keepdims=True), sizes)
 
     @cached_property
     def _edges(self) -> tuple[Floats, Ints]:
@@ -164,8 +179,7 @@ class Calibrated(Model):
 
     def read(self, values: Values) -> Reading:
         given = parse_scores(values, self.scores, self.classes)
-        rows = np.empty((len(given), len(self.classes)))
-        _apply(inputs_of(given, self.scores), *self._tables, rows)
+        rows = self.map.likelihoods(inputs_of(given, self.scores), len(self.classes))
         return Reading(rows, cells_of(given, self.scores, *self._edges))
 
 
@@ -197,9 +211,7 @@ def shown_score(given: Floats, scores: Scores) -> Floats:
     return given[:, 1:].copy() if scores == "probabilities" else inputs_of(given, scores)
 
 
-def cells_of(
-    given: Floats, scores: Scores, edges: Floats, starts: Ints
-) -> np.ndarray[tuple[int], np.dtype[np.uint16]]:
+def cells_of(given: Floats, scores: Scores, edges: Floats, starts: Ints) -> NDArray[np.uint16]:
     cells = np.empty(len(given), np.uint16)
     _locate(shown_score(given, scores), edges, starts, cells)
     return cells
@@ -261,9 +273,7 @@ def _apply(inputs: Floats, knots: Floats, pairs: Ints, curves: Floats, out: Floa
 
 
 @kernel
-def _locate(
-    shown: Floats, edges: Floats, starts: Ints, out: np.ndarray[tuple[int], np.dtype[np.uint16]]
-) -> None:
+def _locate(shown: Floats, edges: Floats, starts: Ints, out: NDArray[np.uint16]) -> None:
     for i in range(len(shown)):
         best = 0
         for c in range(1, shown.shape[1]):
