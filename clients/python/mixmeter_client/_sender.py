@@ -13,7 +13,7 @@ from mixmeter_client.errors import InvalidInput, Undelivered
 MOST_REFUSED = 100
 """Bad observations are picked out of a batch one by one. Past this many, the rest is handed back whole."""
 
-_IMMUTABLE = frozenset((float, int, bool, str, tuple))
+_IMMUTABLE = (float, int, str, tuple)
 
 
 class Sender:
@@ -49,7 +49,7 @@ class Sender:
 
     def observe(self, value: Any, time: Any = None) -> None:
         """Take one observation. It is taken even if this raises an `Undelivered` that holds earlier ones."""
-        if type(value) not in _IMMUTABLE:
+        if not isinstance(value, _IMMUTABLE):
             value = copy(value)  # the caller may fill the same list again
         if os.getpid() != self._process:
             raise Undelivered(
