@@ -94,3 +94,8 @@ def test_an_option_overrides_its_variable(monkeypatch):
     assert Settings.load(port=None).port == 81
     assert Settings.load(port=82).port == 82
     assert Settings.load().redis_sentinel == ["a:1", "b:2"]
+
+
+def test_the_variable_that_kubernetes_sets_for_a_service_is_not_taken_for_the_port(monkeypatch):
+    monkeypatch.setenv("MIXMETER_PORT", "tcp://10.0.0.7:80")
+    assert Settings.load().port == 8000

@@ -17,7 +17,6 @@ import orjson
 
 from mixmeter.api import limits
 from mixmeter.api.problems import problem
-from mixmeter.errors import MixmeterError
 from mixmeter.runtime import Runtime
 from mixmeter.store import Overloaded
 
@@ -111,7 +110,7 @@ class Feeds:
                 start = time.monotonic()
                 try:
                     state = await self._read(name, level)
-                except MixmeterError as error:
+                except Exception as error:
                     state = self._state(b"problem", orjson.dumps({"stream": name, **asdict(problem(error))}))
                 previous, feed.latest = feed.latest, state
                 if state.tag != previous.tag:

@@ -63,6 +63,12 @@ class Settings(BaseSettings):
     def uses_redis(self) -> bool:
         return bool(self.redis_url or self.redis_sentinel)
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_link(cls, port: object) -> object:
+        # Kubernetes sets MIXMETER_PORT=tcp://... in every pod beside a Service named mixmeter.
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
+
     @field_validator("allowed_hosts")
     @classmethod
     def _bare_names(cls, names: list[str]) -> list[str]:
