@@ -11,7 +11,7 @@ import numpy as np
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import kernel
-from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, NORMAL, deviation, distance, has_spread, height
+from mixmeter.fitting.laws import EXPONENTIAL, GAMMA, deviation, distance, has_spread, height
 
 LEAST_WEIGHT = 1e-20
 NOBODY = -1
@@ -125,10 +125,12 @@ def penalty_pull(at: Parameters, k: int, rules: Rules) -> float:
 def _spread(size: float, scatter: float, rules: Rules) -> float:
     """σ² = (2α + Σ w (x − μ)²) / (2β + Σ w). For the gamma, Σ w has a factor found by iteration."""
     spread = factor = 1.0
-    for _ in range(1 if rules.law == NORMAL else 20):
+    for _ in range(20):
         spread = math.sqrt((2 * rules.alpha + 2 * scatter) / (2 * rules.beta + factor * size))
         spread = max(spread, rules.floor)
-        factor = -height(rules.law, spread)[1]
+        before, factor = factor, -height(rules.law, spread)[1]
+        if abs(factor - before) < 1e-12:
+            break
     return spread
 
 

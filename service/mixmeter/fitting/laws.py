@@ -41,7 +41,7 @@ def distance(law: int, x: float, mean: float, spread: float) -> float:
     if x == 0:
         return mean
     excess = (x - mean) / mean
-    log_ratio = math.log1p(excess) if excess > -0.5 else math.log(x / mean)
+    log_ratio = math.log1p(excess) if abs(excess) < 0.01 else math.log(x / mean)
     return x * log_ratio - (x - mean) if law == POISSON else (excess - log_ratio) / (spread * spread)
 
 

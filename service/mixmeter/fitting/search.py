@@ -143,13 +143,14 @@ class Landscape:
 
     def finish(self, start: Parameters, taken: int = 0) -> Peak | None:
         """The peak above `start`. None if a component narrows to less than the points resolve."""
+        steps = min(STEPS, 40_000 // len(start.weights) ** 2)  # a step's cost grows as that square
         if self.coarse is not self.points and self.points_for(start) is self.coarse:
-            rough = self._ascend(self.coarse, start, taken, STEPS, _ROUGH / 100)
+            rough = self._ascend(self.coarse, start, taken, steps, _ROUGH / 100)
             if rough is None:
                 return None
             if self.points_for(rough.parameters, 2) is self.coarse:
                 start, taken = rough.parameters, rough.steps
-        return self._ascend(self.points, start, taken, STEPS, TOLERANCE)
+        return self._ascend(self.points, start, taken, steps, TOLERANCE)
 
     def points_for(self, at: Parameters, error: float = 0.5) -> Points:
         """The coarse summary if its log-likelihood at `at` is within `error`; otherwise the points."""
