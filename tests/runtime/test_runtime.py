@@ -270,7 +270,9 @@ async def test_streams_are_pooled(runtime):
     parts = {"s": sample(300, 1), "t": sample(500, 2)}
     for name, values in parts.items():
         await runtime.observe(name, values)
-    assert await runtime.pooled(["s", "t"]) == pool([replay(values, name) for name, values in parts.items()])
+    members = [replay(values, name) for name, values in parts.items()]
+    assert await runtime.pooled(["s", "t"]) == pool(members)
+    assert await runtime.pooled(["s", "t"], 0.9, Window(last=600)) == pool(members, 0.9, last=600)
     with pytest.raises(InvalidInput, match="twice"):
         await runtime.pooled(["s", "s"])
 

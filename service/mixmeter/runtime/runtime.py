@@ -192,7 +192,7 @@ class Runtime:
         excerpts = await asyncio.gather(
             *(self._ask(name, lambda stream: stream.excerpt(window), _if_quick) for name in names)
         )
-        return await asyncio.to_thread(pool, excerpts, level, **_arguments(window))
+        return await asyncio.to_thread(pool, excerpts, level)
 
     async def export(self, name: str) -> Backup:
         """The stream as it is stored, which a backup thereby checks."""
