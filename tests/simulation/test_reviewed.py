@@ -32,7 +32,7 @@ def test_kazakos_steps_by_the_score_over_the_observed_information():
 
     p, _ = methods(normals(2, 0))["kazakos"].advance((0.3, 99.0), np.array([[1, 0.2]]))
     score = 0.8 / (0.3 + 0.7 * 0.2)
-    assert p - 0.3 == pytest.approx(score / integrate.quad(squared_score, -9, 11)[0] / 100, rel=0.02)
+    assert p - 0.3 == pytest.approx(score / integrate.quad(squared_score, -9, 11)[0] / 100, rel=2e-3)
 
 
 def test_kazakos_stays_inside():

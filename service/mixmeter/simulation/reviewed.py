@@ -68,7 +68,8 @@ def kazakos(ratios: Floats, state: State, rows: Floats) -> State:
     p, weight = state
     for i in range(len(rows)):
         weight += 1
-        ratio = ratios[int((min(REACH, max(-REACH, math.log(p / (1 - p)))) + REACH) / STEP + 0.5)]
+        cell, part = divmod((min(REACH - STEP, max(-REACH, math.log(p / (1 - p)))) + REACH) / STEP, 1.0)
+        ratio = (1 - part) * ratios[int(cell)] + part * ratios[int(cell) + 1]
         p += (_posterior(p, rows, i) - p) / (ratio * weight)
         p = min(1 - 1 / weight, max(1 / weight, p))
     return p, weight
