@@ -37,7 +37,7 @@ class Scored(NamedTuple):
 
 
 def miscalibrated(classes: int, separation: float, per_class: int, rng: np.random.Generator) -> Scored:
-    """An overconfident, biased classifier with heavy-tailed errors, whose output is rounded to exact zeros."""
+    """An overconfident, biased classifier with heavy-tailed errors, rounded so that it gives zeros."""
     labels = np.repeat(np.arange(classes), per_class)
     logits = rng.standard_t(6, (len(labels), classes)) + separation * np.eye(classes)[labels]
     return Scored(softmax(2 * logits + np.linspace(0, 1, classes), axis=1).round(5), labels)

@@ -28,7 +28,7 @@ class Given(ClassifierMixin, BaseEstimator):
 
 
 def quantifier(method: str, scores: Floats, labels: Ints) -> Callable[[Floats], Floats]:
-    """Fit `method`, with QuaPy's defaults, on a labelled sample. Returns the function that estimates shares."""
+    """Fit `method` on a labelled sample, with QuaPy's defaults. The result estimates a bag's shares."""
 
     def prepare(scores: Floats) -> Floats:
         rows = expit(np.outer(scores, [-2, 2])) if scores.ndim == 1 else scores  # margins, as probabilities

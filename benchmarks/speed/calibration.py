@@ -35,5 +35,5 @@ def run(options: Options) -> Iterator[Row]:
         ours, note = seconds(stream.estimate, 15 if classes <= 10 else 3), ""
         if classes <= 10:
             theirs = seconds(partial(quantifier("KDEy", *sample), scores), 1)
-            note = f"QuaPy's KDEy, without intervals: {theirs:.2f} s, {theirs / ours:,.0f}× as long (target 100×)"
+            note = f"QuaPy's KDEy alone: {theirs:.2f} s, {theirs / ours:,.0f}× as long (target 100×)"
         yield Row(f"Estimate with intervals at n = {n:,}, K = {classes}", ours * 1e3, "ms", note)

@@ -36,7 +36,7 @@ def run(options: Options) -> Iterator[Row]:
         ("nearly perfect", (0.99, 0.998), (200, 1000)),
     ]:
         chances = partial(_test_chances, *rates)
-        cases.append((f"binary_test, {name}", partial(_counted, rates, totals), chances, 600, 100))
+        cases.append((f"binary_test, {name}", partial(_counted, rates, totals), chances, 1000, 200))
     for classes, separation, rows, runs, polled in [
         (2, 1.5, 500, 300, 40),
         (2, 6, 500, 300, 40),
@@ -54,7 +54,7 @@ def run(options: Options) -> Iterator[Row]:
         runs = max(2, round(runs * scale))
         covered = np.mean([_covers(make(rng), chances, rng) for _ in range(runs)], axis=0)
         share, n = list(product(SHARES, SIZES))[covered.argmin()]
-        note = f"worst of {len(covered)} cells {covered.min():.1%} (share {share}, n = {n:,}); {runs} runs a cell"
+        note = f"worst cell {covered.min():.1%} (share {share}, n = {n:,}); {runs} runs a cell"
         yield Row(name, 100 * covered.mean(), "% covered", note)
         for i in range(round(polled * scale)):
             missed = _ever_misses(make(rng), chances, SHARES[i % len(SHARES)], rng)

@@ -1,7 +1,6 @@
 """From a classifier's scores on a labelled sample to a `calibrated` model."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from mixmeter.summaries.evidence import Evidence
 from mixmeter_client.results import Calibration, Notice
 
 FEW_ROWS = 30
-LARGEST_SCORE = 1e290
+LARGEST_SCORE = 1e280
 
 
 class CalibrationRequest(Strict):
@@ -54,6 +53,7 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
     names, indexes = _number_labels(labels, classes)
     scores, given = _recognise(values, names)
     inputs = inputs_of(given, scores)
+    inputs[np.abs(inputs) < 1 / LARGEST_SCORE] = 0  # slopes between such knots would overflow
     if (inputs == inputs[0]).all():
         raise InvalidInput("every row has the same scores, so they cannot tell the classes apart")
 
@@ -82,7 +82,7 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
 
 
 def _are_log_probabilities(given: Floats) -> bool:
-    return given.shape[1] > 1 and given.max() <= 0 and np.abs(np.exp(given).sum(axis=1) - 1).max() < 0.02
+    return given.shape[1] > 1 and given.max() <= 0 and np.allclose(np.exp(given).sum(axis=1), 1, atol=0.02)
 
 
 def _number_labels(labels: Values, classes: Sequence[Any] | None) -> tuple[list[str], Ints]:
@@ -117,7 +117,11 @@ def _as_names(labels: Values, field: str) -> list[str]:
             names[row] = "true" if label else "false"
         elif isinstance(label, str) and label:
             names[row] = str(label)
-        elif isinstance(label, int | Real) and abs(label) <= 2**63 and label % 1 == 0:
+        elif (
+            isinstance(label, int | float | np.integer | np.floating)
+            and abs(label) <= 2**63
+            and label % 1 == 0
+        ):
             names[row] = str(int(label))
         else:
             raise InvalidObservation(

@@ -99,13 +99,14 @@ def _rows_to_fit(labels: Ints, counts: Ints, rng: np.random.Generator) -> Ints:
 
 
 def _knots(inputs: Floats, are_logs: bool) -> Floats:
-    """Close together where rows are, and across the gaps between them. Exact zeros get a knot of their own."""
+    """Close together where rows are, and across the gaps between. Exact zeros get a knot of their own."""
     finite = inputs[np.isfinite(inputs)]
     if finite.size == 0:
         finite = np.array([-4.0, 4.0])
     low, high = finite.min() - 2 * np.isneginf(inputs).any(), finite.max() + 2 * np.isposinf(inputs).any()
     steps = np.linspace(0, 1, 25)
-    grid = 1.6 * np.sinh(6 * steps - 3) if are_logs else np.linspace(*np.quantile(finite, [0.01, 0.99]), 16)
+    first, last = np.quantile(finite, [0.01, 0.99])
+    grid = 1.6 * np.sinh(6 * steps - 3) if are_logs else np.linspace(first, last, 16)
     highest = np.quantile(inputs.max(axis=1), steps[::3], method="nearest")
     knots = np.concatenate([np.quantile(finite, steps, method="nearest"), highest, grid, [low, high]])
     return np.unique(knots.clip(low, high))
@@ -122,7 +123,7 @@ def _as_log_odds(knots: Floats, inputs: Floats) -> tuple[Floats, bool]:
 
 
 def _shapes(knots: Floats, line: Floats, inputs: Floats) -> Floats:
-    """Each shape's value at each knot. Those built on ranks suit any scale; all are of about the same size."""
+    """Each shape's value at each knot. Those built on ranks suit any scale; all are of a similar size."""
     is_single = inputs.shape[1] == 1
     # With many classes nearly all scores are low, so the rows' highest count for half.
     ranks = (_ranks(knots, inputs) + _ranks(knots, inputs.max(axis=1))) / 2

@@ -61,7 +61,7 @@ def regress(design: Design, labels: Ints, start: Floats) -> tuple[Floats, Floats
         fitted = softmax(design.logits(coefficients), axis=1)
         information, slope = design.information(fitted), design.slope(targets - fitted)
         precisions = 1 / variances[design.groups]
-        covariance = np.linalg.inv(information + np.diag(precisions))
+        covariance = np.asarray(np.linalg.inv(information + np.diag(precisions)), np.float64)
         step = covariance @ (slope - precisions * coefficients)
         gain = step @ (slope - precisions * coefficients)
         if gain < len(step) / 4:  # near enough to the maximum for Laplace's approximation
@@ -85,7 +85,8 @@ def _descend(design: Design, labels: Ints, precisions: Floats, start: Floats, st
 
     before = loss(start)
     for halvings in range(30):
-        if loss(moved := start + step / 2**halvings) <= before:
+        moved: Floats = start + step / 2**halvings
+        if loss(moved) <= before:
             return moved
     return start
 

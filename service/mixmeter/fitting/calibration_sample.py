@@ -1,4 +1,4 @@
-"""What a calibrated model keeps of its labelled sample: a bounded number of weighted rows, and cell counts."""
+"""What a calibrated model keeps of its sample: a bounded number of weighted rows, and cell counts."""
 
 from typing import Any
 
@@ -15,24 +15,23 @@ ANCHORS = 24
 def keep_rows(log_likelihoods: Floats, rng: np.random.Generator) -> dict[str, Any]:
     """One class's rows as the model stores them, with what they are worth as a sample."""
     n, classes = log_likelihoods.shape
-    logs = np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), -MAX_LOG_RATIO).round(3)
+    logs = np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), -MAX_LOG_RATIO)
+    logs = logs.round(3 if n < 10_000 else 5)  # far finer than the sample's own error
+    weights: Floats = np.ones(n)
     size = float(n)
-    if n <= most_rows(classes):
-        weights = np.ones(n)
-    else:
+    if n > most_rows(classes):
         kept, weights, error = _thin(np.exp(logs), rng)
         logs, size = logs[kept], 1 / (1 / n + error)
     logs, repeats = np.unique(logs, axis=0, return_inverse=True)
-    weights = np.bincount(repeats, weights)
     return {
         "size": round(max(size, 1.0), 1),
         "log_likelihoods": logs.tolist(),
-        "weights": [float(f"{weight:.6g}") for weight in weights],
+        "weights": [float(f"{weight:.6g}") for weight in np.bincount(repeats, weights)],
     }
 
 
 def _thin(rows: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, float]:
-    """Rows to keep, their weights, and the squared error that this adds to a mean, as a share of the variance.
+    """Rows to keep, their weights, and the squared error that this adds to a mean, over the variance.
 
     Unusual rows are the likelier to be kept. Weights are then tilted until the posteriors' means and
     squares match the whole sample's at the anchors. Anchors that took no part measure what is left.

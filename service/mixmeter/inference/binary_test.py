@@ -38,9 +38,9 @@ def infer(
     once = [_cutoff(*sample, level) for sample in samples]
     always = None
     if anytime:
-        # The validation counts are drawn once, so they pay for polling only with a share of the risk.
+        # Each source of error takes half the risk. Validation is done once, so polling costs it no more.
         counted = [_cutoff(*sample, (1 + level) / 2) for sample in samples[1:]]
-        always = intervals([max(anytime_cutoff(n, level), once[0]), *counted])
+        always = intervals([anytime_cutoff(n, (1 + level) / 2), *counted])
     return Answer(np.array([p, 1 - p]), np.array([error, error]), intervals(once), always)
 
 

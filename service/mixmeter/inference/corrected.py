@@ -10,6 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.special import ndtri
 
 from mixmeter.arrays import Floats
@@ -55,9 +56,9 @@ def infer(model: Calibrated, evidence: Evidence, prior: Floats, level: float, an
     once = float(ndtri((1 + level) / 2)) ** 2
     always = None
     if anytime:
-        # The sample is drawn once, so it pays for polling only with a share of the risk.
+        # Each source of error takes half the risk. The sample is drawn once, so polling costs it no more.
         for_sample = float(ndtri((3 + level) / 4)) ** 2
-        always = _intervals(votes, p, n, sample.sizes, max(anytime_cutoff(n, level), once), for_sample)
+        always = _intervals(votes, p, n, sample.sizes, anytime_cutoff(n, (1 + level) / 2), for_sample)
     return Answer(p, errors, _intervals(votes, p, n, sample.sizes, once, once), always)
 
 
@@ -83,18 +84,18 @@ def _estimate(sample: Sample, evidence: Evidence, p: Floats, prior: Floats) -> F
 
     def covariance(parts: Floats) -> Floats:
         squares = (g.T * (parts @ sample.by_map)) @ g
-        return np.asarray(squares - (by_map.T * parts) @ by_map + np.diag(1e-9 * squares.diagonal()))
+        return np.asarray(squares - (by_map.T * parts) @ by_map + np.diag(1e-6 * squares.diagonal()))
 
     gap = p @ (by_label - by_map)
     disagreement = gap @ np.linalg.solve(covariance(in_sample), gap) / len(kept)
     means = by_map + (by_label - by_map) * disagreement / (TRUST + disagreement)
 
-    # Least squares within the plane Σ p = 1. A ridge worth no real observation settles what the scores cannot.
-    slopes = np.linalg.solve(covariance(noise), means.T)
-    spread = np.linalg.inv(means @ slopes + np.eye(len(p)))
-    across = spread.sum(axis=1)
-    spread -= np.outer(across, across) / across.sum()
-    return _within_simplex(prior + spread @ ((seen - prior @ means) @ slopes), spread)
+    # Least squares in the plane Σ p = 1. A slight pull toward the prior settles what the scores cannot.
+    plane = helmert(len(p))
+    slopes = np.linalg.solve(covariance(noise), (plane @ means).T)
+    precisions, axes = np.linalg.eigh(plane @ means @ slopes)
+    back = plane.T @ (axes / (np.maximum(precisions, 0) + 1)) @ axes.T
+    return _within_simplex(prior + back @ ((seen - prior @ means) @ slopes), back @ plane)
 
 
 @kernel
@@ -150,7 +151,7 @@ def _votes(sample: Sample, evidence: Evidence, p: Floats) -> Votes:
     emphasis = noise / noise.sum() + ROWS_BEHIND / sample.sizes
     g = _posteriors(sample.likelihoods, emphasis)
     means = sample.by_label @ g
-    inverse = np.linalg.pinv(means, rcond=1e-10)
+    inverse = np.linalg.pinv(means, rtol=1e-10)
     votes, by_class = g @ inverse, means @ inverse
     variances = np.maximum(sample.by_label @ votes**2 - by_class**2, 0)
     variances[:, by_class.diagonal() < 1 - 1e-4] = UNKNOWN
@@ -162,7 +163,7 @@ def _votes(sample: Sample, evidence: Evidence, p: Floats) -> Votes:
 def _intervals(
     votes: Votes, p: Floats, n: float, sizes: Floats, for_stream: float, for_sample: float
 ) -> Floats:
-    """For each class, the shares that a score test does not reject, given a χ² cut-off for each source of error."""
+    """The shares that a score test does not reject, given a χ² cut-off for each source of error."""
     intervals = np.empty((len(p), 2))
     for j in range(len(p)):
         for side in range(2):
@@ -206,4 +207,5 @@ def _rejects(
     distance = abs(share - nearest)
     in_stream += distance * abs(extreme - share) / (4 * n)
     in_sample += distance * step
-    return (mean - share) ** 2 - (mean - nearest) ** 2 > for_stream * in_stream + for_sample * in_sample
+    allowed = for_stream * in_stream + for_sample * in_sample
+    return bool((mean - share) ** 2 - (mean - nearest) ** 2 > allowed)

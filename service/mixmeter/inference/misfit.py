@@ -138,6 +138,11 @@ def _refit(table: Floats, observed: Floats, n: float, variances: Floats, p: Floa
                 slope[j] -= move * gram[k, j]
         if gain < 1e-5:
             break
+    total = 0.0
+    for k in range(classes):
+        total += p[k]
+    for k in range(classes):  # all are 0 if no class can give what was seen
+        p[k] = p[k] / total if total > 0 else 1 / classes
 
 
 @kernel
@@ -159,7 +164,7 @@ def _matters(table: Floats, observed: Floats, n: float, variances: Floats, p: Fl
 
 def _explain(cells: Cells, observed: Floats, expected: Floats, *, recent: bool) -> str:
     n = observed.sum()
-    seen, expected = observed / n, expected / expected.sum()
+    seen = observed / n
     surprise = (seen - expected) / np.sqrt(seen + expected + 1 / n)
     first = last = int(surprise.argmax())
     where = ""

@@ -45,9 +45,8 @@ class BinaryTest(Model):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (total := sum(self.rates)) <= 1 + 1e-9:
-            raise ValueError(
-                f"sensitivity + specificity is {total:g} and must be above 1: this test is no better than chance"
-            )
+            cause = "this test is no better than chance"
+            raise ValueError(f"sensitivity + specificity is {total:g} and must be above 1: {cause}")
         return self
 
     @property
