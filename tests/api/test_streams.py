@@ -84,6 +84,8 @@ def test_the_histogram_and_a_pool_are_the_librarys(http, create):
     names = ",".join(stream.name for stream in streams)
     assert http.get(f"/v1/estimate?streams={names}").json() == as_json(pool(streams))
     assert http.get(f"/v1/estimate?streams={names}&last=300").json() == as_json(pool(streams, last=300))
+    http.post(f"{paths[1]}/observations", json={"value": 1})
+    assert http.get(f"/v1/estimate?streams={names}").json()["n"] == 1001
 
 
 def test_history_as_csv_keeps_class_names_as_text(http, create):

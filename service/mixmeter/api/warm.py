@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from mixmeter import streams
 from mixmeter.api.json_body import check_depth
+from mixmeter.arrays import Array
 from mixmeter.fitting.calibration import calibrate
 from mixmeter.fitting.fit import fit
 
@@ -28,41 +29,40 @@ class _SaysOnce(Listener):  # type: ignore[misc]
 
 
 def warm_up() -> None:
-    with install_listener("numba:compile", _SaysOnce()):
-        streams.warm_up()
-        check_depth(b"{}")
-
-
-def compile_everything() -> None:
-    """Also the kernels that a service would compile when a type of model, or a fit, is first used."""
-    warm_up()
+    """The kernels that can run on the event loop, where compiling one would hold up every request."""
     rng = np.random.default_rng(0)
-    labels = rng.integers(3, size=20_000)
-    numbers = rng.normal(10 + 3 * labels)
-    scores = softmax(rng.normal(3 * np.eye(3)[labels]), axis=1)
-    pairs = softmax(rng.normal(3 * np.eye(2)[labels % 2]), axis=1)
+    labels = rng.integers(2, size=300)
+    pairs = softmax(rng.normal(3 * np.eye(2)[labels]), axis=1)
     vectors = [
         {"name": str(k), "family": "multivariate_normal", "mean": [k, 0], "covariance": [[1, 0], [0, 1]]}
         for k in range(2)
     ]
-    fitted = fit(numbers, components=3, family="gamma").model
-    fit(numbers[:500], components=2, method="sem")
-    fit(numbers[:500], model=fitted)
-    uses: list[tuple[Any, Any]] = [
-        (fitted, numbers),
-        ({"type": "densities", "components": vectors}, pairs),
-        ({"type": "probabilities", "classes": ["a", "b", "c"], "training_shares": [0.3, 0.3, 0.4]}, scores),
-        ({"type": "log_likelihoods", "classes": ["a", "b"]}, pairs),
-        ({"type": "binary_test", "sensitivity": {"correct": 9, "total": 10}, "specificity": 0.9}, labels > 0),
-        ({"type": "learned", "family": "normal", "components": 3}, numbers),
-        (calibrate(scores[:900], labels[:900]).model, scores),
-        (calibrate(pairs[:900, 1], labels[:900] % 2).model, pairs[:, 1]),
-    ]
-    for model, values in uses:
-        stream = streams.Stream(model, seed=0)
-        stream.observe_many(values)
-        stream.estimate()
-        stream.history()
+    with install_listener("numba:compile", _SaysOnce()):
+        streams.warm_up()
+        check_depth(b"{}")
+        _use({"type": "densities", "components": vectors}, pairs)
+        _use({"type": "probabilities", "classes": ["a", "b"], "training_shares": [0.5, 0.5]}, pairs)
+        _use({"type": "log_likelihoods", "classes": ["a", "b"]}, pairs)
+        _use({"type": "binary_test", "sensitivity": 0.9, "specificity": 0.9}, labels > 0)
+        _use(calibrate(pairs, labels).model, pairs)
+
+
+def compile_everything() -> None:
+    """Also those of fits and of `learned` streams, which a service compiles in a thread at first use."""
+    warm_up()
+    rng = np.random.default_rng(0)
+    values = rng.normal(10 + 3 * rng.integers(3, size=20_000))
+    model = fit(values, components=3, family="gamma").model
+    fit(values[:500], components=2, method="sem")
+    fit(values[:500], model=model)
+    _use(model, values)
+    _use({"type": "learned", "family": "normal", "components": 3}, values)
+
+
+def _use(model: Any, values: Array) -> None:
+    stream = streams.Stream(model, seed=0)
+    stream.observe_many(values)
+    stream.estimate()
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from fastapi import Depends, Request
 from mixmeter.api import limits
 from mixmeter.api.bodies import Room
 from mixmeter.api.feeds import Feeds
+from mixmeter.api.pools import Pools
 from mixmeter.api.settings import Settings
 from mixmeter.runtime import Runtime
 from mixmeter.store import Store
@@ -32,6 +33,7 @@ class Worker:
         self.settings = settings
         self.runtime = runtime
         self.feeds = Feeds(runtime)
+        self.pools = Pools(runtime)
         self.room = Room()
         self._large_bodies = asyncio.Semaphore(limits.LARGE_BATCHES)
         self.parsers = limits.Lane("bodies", limits.LARGE_BATCHES + 2, 10_000)

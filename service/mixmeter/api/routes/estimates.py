@@ -48,7 +48,8 @@ async def get_histogram(worker: ThisWorker, name: StreamName, _: Annotated[NoQue
 @router.get("/estimate", response_model=Estimate)
 async def get_pooled_estimate(worker: ThisWorker, query: Annotated[PoolQuery, Query()]) -> Response:
     """One answer from several streams that share a model."""
-    return reply(await worker.runtime.pooled(query.streams.split(","), query.level, query.span))
+    answer = await worker.pools.estimate_json(query.streams.split(","), query.level, query.span)
+    return Response(answer, media_type=JSON)
 
 
 @router.get(

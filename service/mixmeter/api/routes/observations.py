@@ -40,7 +40,9 @@ _BULK = {
         "schema": {"type": "string", "format": "binary", "description": "Little-endian float64, row by row."}
     },
     "text/csv": {"schema": {"type": "string"}, "example": "value\n2.7\n-0.1\n"},
-    "application/x-ndjson": {"schema": {"type": "string"}, "example": '{"value": 2.7}\n{"value": -0.1}\n'},
+    "application/x-ndjson": {
+        "schema": {"type": "string", "description": 'On each line an observation, such as `{"value": 2.7}`.'}
+    },
 }
 
 
