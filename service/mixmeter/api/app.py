@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import ASGIApp, Lifespan
 
-from mixmeter.api import reference
+from mixmeter.api import pages, reference, samples
 from mixmeter.api.demo import demonstration
 from mixmeter.api.gateway import Gateway
 from mixmeter.api.guard import Guard
@@ -56,9 +56,10 @@ def create_api(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(_ERRORS, _refuse),
     )
     include = partial(api.include_router, dependencies=[Depends(refuse_repeats)])
-    for group in (streams, observations, estimates, fits):
+    for group in (streams, observations, estimates, fits, samples):
         include(group.router, responses=documented(401, 403, 422, 429, 503))
     include(operations.router)
+    api.include_router(pages.router)
     generate = api.openapi
     api.openapi = cache(lambda: reference.complete(generate()))  # type: ignore[method-assign]
     return api

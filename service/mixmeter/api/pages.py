@@ -17,8 +17,8 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
-    # The hash is of no text at all: Plotly adds an empty style element, and then rules to it.
-    "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+    "style-src 'self'",
+    "style-src-elem 'self' 'unsafe-inline'",  # Plotly adds style elements, which differ with each release
     "img-src 'self'",
     "connect-src 'self'",
     "base-uri 'none'",

@@ -1,0 +1,102 @@
+// A panel with a Plotly chart in it. Plotly is large, so it is loaded only when a chart is first drawn.
+
+import { h, setText } from "../dom.js";
+import { colour } from "../palette.js";
+
+const CONFIG = { displayModeBar: false, showTips: false };
+let loading;
+
+function plotly() {
+  return (loading ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      loading = undefined;
+      reject(new Error("The charts could not be loaded."));
+    };
+    document.head.append(
+      h("script", { src: "static/plotly.min.js", onload: () => resolve(window.Plotly), onerror }),
+    );
+  }));
+}
+
+/** Plotly reads tags and entities in any text that it is given. */
+export const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+export const shorten = (text, most = 40) =>
+  [...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text;
+
+/** A trace's hover labels, as plain lines. A template would also read `%{…}` in a name. */
+export const hover = (labels) => ({
+  hoverinfo: "text",
+  hovertext: labels.map((lines) => lines.map(escape).join("<br>")),
+});
+
+export const PERCENT_AXIS = { tickformat: ".4~%", nticks: 7 };
+
+/**
+ * `figure(state)` gives { traces, layout, legend, caption }, with only a caption if there is nothing to draw yet,
+ * or nothing if there never will be. A legend's entries are [mark, colour, text].
+ */
+export function chartPanel(title, figure, signal) {
+  const [legend, caption] = [h("ul.legend"), h("p.note")];
+  const plot = h("div.plot", { role: "img", "aria-label": title });
+  const element = h("section.panel.chart", h("div.chart-heading", h("h2", title), legend), plot, caption);
+  const resizing = new ResizeObserver(
+    () => plot.data && plot.offsetWidth && window.Plotly.Plots.resize(plot),
+  );
+  resizing.observe(plot);
+  signal.addEventListener("abort", () => {
+    resizing.disconnect();
+    window.Plotly?.purge(plot);
+  });
+
+  async function draw(state) {
+    const Plotly = await plotly();
+    if (signal.aborted) return;
+    const drawing = figure(state);
+    element.hidden = !drawing;
+    if (!drawing) return;
+    plot.hidden = !drawing.traces;
+    setText(caption, drawing.caption);
+    const entry = ([mark, color, text]) =>
+      h("li", h(`span.key.${mark}`, { style: { color } }), h("bdi", shorten(text)));
+    legend.replaceChildren(...(drawing.legend ?? []).map(entry));
+    if (drawing.traces) await Plotly.react(plot, drawing.traces, themed(drawing.layout), CONFIG);
+  }
+  return { element, draw };
+}
+
+function themed({ xaxis, yaxis, ...layout }) {
+  const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") };
+  // Fixed ranges leave a finger free to scroll the page.
+  const axis = {
+    fixedrange: true,
+    automargin: true,
+    zeroline: false,
+    gridcolor: colour("grid"),
+    linecolor: colour("line"),
+  };
+  return {
+    font,
+    paper_bgcolor: colour("panel"),
+    plot_bgcolor: colour("panel"),
+    margin: { l: 44, r: 12, t: 8, b: 28 },
+    showlegend: false,
+    dragmode: false,
+    hoverlabel: {
+      bgcolor: colour("panel"),
+      bordercolor: colour("line"),
+      align: "left",
+      font: { ...font, color: colour("ink") },
+    },
+    xaxis: {
+      ...axis,
+      showgrid: false,
+      showline: true,
+      ticks: "outside",
+      tickcolor: colour("line"),
+      ...xaxis,
+    },
+    yaxis: { ...axis, ticklabelstandoff: 6, ...yaxis },
+    ...layout,
+  };
+}
