@@ -99,4 +99,8 @@ def run(options: Options) -> Iterator[Row]:
             yield Row(
                 f"fit, {rows:,} rows", timed(*MIXMETER, "fit", "sample.csv", "--components", 2).seconds, "s"
             )
-            yield Row(f"calibrate, {rows:,} rows", timed(*MIXMETER, "calibrate", "sample.csv").seconds, "s")
+            yield Row(
+                f"calibrate, {rows:,} rows",
+                timed(*MIXMETER, "calibrate", "sample.csv", "--json").seconds,
+                "s",
+            )

@@ -64,6 +64,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/calibrations/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["calibrate_file"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/estimate": {
         parameters: {
             query?: never;
@@ -106,6 +122,22 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["fit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/fits/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["fit_file"];
         delete?: never;
         options?: never;
         head?: never;
@@ -330,6 +362,7 @@ export interface components {
         ClassSample: {
             cell_counts: number[];
             log_likelihoods: number[][];
+            share: number;
             size: number;
             weights: number[];
         };
@@ -706,6 +739,33 @@ export interface operations {
             };
         };
     };
+    calibrate_file: {
+        parameters: {
+            query?: {
+                column?: string[];
+                label_column?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+                "text/csv": string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Calibration"];
+                };
+            };
+        };
+    };
     get_pooled_estimate: {
         parameters: {
             query: {
@@ -766,6 +826,39 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["FitRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Fit"];
+                };
+            };
+        };
+    };
+    fit_file: {
+        parameters: {
+            query?: {
+                column?: string[];
+                components?: number | "auto";
+                count_column?: string | null;
+                family?: string | null;
+                iterations?: number | null;
+                level?: number;
+                method?: string | null;
+                seed?: number | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+                "text/csv": string;
             };
         };
         responses: {

@@ -4,15 +4,18 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console, Group, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
+from mixmeter.cli.options import as_json
 from mixmeter.cli.text import printable
-from mixmeter_client.results import Estimate, Fit, Notice, Proportion, StreamInfo
+from mixmeter_client.results import Estimate, Fit, Notice, Proportion, StreamPage
+
+T = TypeVar("T")
 
 
 def console() -> Console:
@@ -22,6 +25,13 @@ def console() -> Console:
 
 def show(*parts: RenderableType) -> None:
     console().print(Group(*parts))
+
+
+def report(result: T, view: Callable[[T], RenderableType], json: bool) -> None:
+    if json:
+        print(as_json(result), flush=True)
+    else:
+        show(view(result))
 
 
 def line(text: str, style: str = "") -> Text:
@@ -79,8 +89,8 @@ def labelled(counts: Mapping[str, int]) -> Group:
     )
 
 
-def streams(infos: Iterable[StreamInfo]) -> Table:
-    rows = ([info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in infos)
+def streams(page: StreamPage) -> Table:
+    rows = ([info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in page.streams)
     return _table(["Stream", "Observations", "Model", "Classes"], rows, words=(0, 2, 3))
 
 

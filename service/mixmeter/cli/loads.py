@@ -15,23 +15,29 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from filelock import FileLock
 from platformdirs import user_state_path
 
 from mixmeter.cli.options import save
 from mixmeter.errors import InvalidInput
-from mixmeter.tables import File, Reader, Table
+from mixmeter.tables import File, Observations, Reader, Table
 from mixmeter_client import RemoteStream
 
 BATCH_ROWS = 1 << 17
 JOURNAL_FORMAT = 1
 JOURNAL_SECONDS = 90 * 86_400
 SPACING = 1.1
-"""The journal keeps a digest each time the count of rows has grown by this factor, and the last two."""
+"""The journal keeps a digest each time the count of rows has grown by this factor, and the last three."""
+
+
+class Batch(NamedTuple):
+    offset: int
+    rows: Observations
 
 
 class Rows:
@@ -86,10 +92,11 @@ class Journal:
 
     def record(self, source: str, start: int, end: int, digest: str | None) -> None:
         """Before a batch is sent, as the stream may count it without our ever hearing back."""
+        earlier = [rows for rows in self.digests if rows <= start]
         kept: dict[int, str | None] = {}
-        for rows, old in self.digests.items():
-            if source == self.source and (rows == start or SPACING * max(kept, default=0) <= rows < start):
-                kept[rows] = old
+        for rows in earlier:
+            if rows in earlier[-2:] or rows >= SPACING * next(reversed(kept), 0):
+                kept[rows] = self.digests[rows]
         self.source, self.digests = source, kept | {end: digest}
         if self.path:
             with suppress(OSError):
@@ -123,22 +130,39 @@ class Load(ExitStack):
         self._skip()
         return self
 
-    def batches(self) -> Iterator[tuple[int, Table]]:
-        """The rows still to send, each batch with its offset."""
-        while table := self._rows.take():
-            offset = self._rows.taken - len(table)
-            self._journal.record(self.source, offset, self._rows.taken, self._rows.digest())
-            yield offset, table
-        if self._file.is_pipe and self._journal.path:
-            self._journal.path.unlink(missing_ok=True)
+    def batches(self) -> Iterator[Batch]:
+        """The rows still to send. A file's next batch is read while the caller sends this one."""
+        if self._file.is_pipe:  # a thread that waits on a live pipe would keep us from exiting
+            yield from iter(self._next_batch, None)
+            if self._journal.path:
+                for suffix in (".json", ".lock"):
+                    with suppress(OSError):
+                        self._journal.path.with_suffix(suffix).unlink()
+            return
+        thread = self.enter_context(ThreadPoolExecutor(1))
+        reading = thread.submit(self._next_batch)
+        while batch := reading.result():
+            reading = thread.submit(self._next_batch)
+            yield batch
+
+    def _next_batch(self) -> Batch | None:
+        offset = self._rows.taken
+        if (table := self._rows.take()) is None:
+            return None
+        batch = Batch(offset, self._reader.read(table))
+        self._journal.record(self.source, offset, self._rows.taken, self._rows.digest())
+        return batch
 
     def _recognize_file(self, columns: list[int], rows: int) -> None:
         """The name covers a power of two of the first batch's rows. An earlier send may have had fewer."""
         sizes = [1 << power for power in reversed(range(rows.bit_length()))]
-        names = [_name(str(self._file.path.resolve()), columns, self._rows.digest(size)) for size in sizes]
+        path = str(self._file.path.resolve())
+        names = [_name(path, columns, self._rows.digest(size)) for size in sizes]
         known = ((name, sent) for name in names if (sent := self._stream.next_row(name)))
         self.source, self.skipped = next(known, (names[0], 0))
-        self._journal = Journal(self._journal_path(self.source))
+        self._journal = Journal(self._journal_path(path, columns))
+        if self._journal.source != self.source:
+            self._journal.digests = {}
 
     def _recognize_pipe(self, columns: list[int]) -> None:
         """Rows are held back only for as long as they are those of an interrupted pipe."""
@@ -146,12 +170,12 @@ class Load(ExitStack):
         with suppress(OSError):  # such as the lock of a pipe that starts alike and is still running
             self.enter_context(FileLock(path.with_suffix(".lock"), blocking=False))
             self._journal = Journal(path)
-        sent = self._stream.next_row(self._journal.source) if self._journal.source else 0
-        checks = ((rows, d) for rows, d in self._journal.digests.items() if rows <= min(sent, BATCH_ROWS))
-        if sent and all(self._rows.digest(rows) == digest for rows, digest in checks):
-            self.source, self.skipped = self._journal.source, sent
-        else:
-            self.source = os.urandom(16).hex()
+        self.source = os.urandom(16).hex()
+        if digests := self._journal.digests:
+            sent = self._stream.next_row(self._journal.source)
+            reach = min(max(sent, min(digests)), BATCH_ROWS)  # the first batch may still be on its way
+            if all(self._rows.digest(rows) == digest for rows, digest in digests.items() if rows <= reach):
+                self.source, self.skipped = self._journal.source, sent
 
     def _skip(self) -> None:
         while self._rows.taken < self.skipped and self._rows.take(self.skipped - self._rows.taken):

@@ -58,7 +58,7 @@ def fit(
         draw_fit(result, sample).savefig(plot)
     if output:
         options.save(output, result)
-    print(options.as_json(result)) if json else display.show(display.fit(result))
+    display.report(result, display.fit, json)
 
 
 def calibrate(
@@ -84,13 +84,13 @@ def calibrate(
     if output:
         options.save(output, result)
     if json:
-        return print(options.as_json(result))
+        print(options.as_json(result))
+        return
     counts = Counter(sample.labels)
     display.show(
         display.labelled({name: counts[name] for name in sample.classes}), *display.warnings(result.warnings)
     )
     note(f"The model is in {output}." if output else "To keep the model, add --output MODEL.json.")
-    return None
 
 
 def estimate(
@@ -120,4 +120,4 @@ def estimate(
                 stream.observe_many(rows.values, rows.times)
             advance(stream.n, data.done)
     result = stream.estimate(level)
-    print(options.as_json(result)) if json else display.show(display.estimate(result))
+    display.report(result, display.estimate, json)

@@ -53,10 +53,10 @@ def send(
         stream, accepted, receipt = client.stream(name), 0, None
         with Load(stream, url, data, reader, source) as load:
             try:
-                for offset, table in load.batches():
-                    receipt = _post(stream, reader.read(table), load.source, offset)
+                for offset, rows in load.batches():
+                    receipt = _post(stream, rows, load.source, offset)
                     accepted += receipt.accepted
-                    advance(offset + len(table), data.done)
+                    advance(offset + len(rows), data.done)
             except (MixmeterError, errors.MixmeterError) as error:
                 if counted := load.skipped + accepted:
                     error.args = (f"{error}. The first {counted:,} rows are counted: send again to go on",)

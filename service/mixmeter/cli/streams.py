@@ -44,9 +44,7 @@ def watch(
                     live.update(display.estimate(estimate), refresh=True)
         else:
             for estimate in estimates:
-                print(options.as_json(estimate), flush=True) if json else display.show(
-                    display.estimate(estimate)
-                )
+                display.report(estimate, display.estimate, json)
 
 
 def list_streams(
@@ -63,7 +61,7 @@ def list_streams(
             page = client.list_streams(prefix, cursor=whole.next)
             whole.streams += page.streams
             whole.next = page.next
-    print(options.as_json(whole)) if json else display.show(display.streams(whole.streams))
+    display.report(whole, display.streams, json)
 
 
 def delete(
