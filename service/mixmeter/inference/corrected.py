@@ -24,8 +24,6 @@ TRUST = 1.5
 """The χ² per degree of freedom, between the labels and the map, at which each counts for half."""
 ROWS_BEHIND = 4.0
 """Intervals draw no line between classes so far out that fewer labelled rows than about this lie beyond."""
-PRESENT_BEFORE = 8.0
-"""Classes are taken to be mostly present, as if this many already had been."""
 UNKNOWN = 1e100
 """The variance of a vote for a class that the scores cannot tell from others."""
 
@@ -121,7 +119,7 @@ def _within_simplex(centre: Floats, spread: Floats) -> Floats:
             present = rate * odds[k] / (rate * odds[k] + 1 - rate)
             barriers[k] = max(present - 0.5, 0.0)
             total += present
-        rate = (total + PRESENT_BEFORE) / (classes + PRESENT_BEFORE)
+        rate = (total + classes - 1) / (2 * classes - 1)  # the more classes, the surer that most are present
 
     p, pushes = centre.copy(), np.zeros(classes)
     for _ in range(2000):  # Hildreth's method: each class in turn is pushed up, and the others give way
