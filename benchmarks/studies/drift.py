@@ -13,7 +13,7 @@ from mixmeter.arrays import Floats
 from mixmeter.streams import Window
 
 BEFORE, AFTER, POLL = 100_000, 12_000, 100
-DELTAS = (0.002, 0.05, 0.2, 0.5, 0.9)
+DELTAS = (0.0001, 0.0005, 0.001, 0.002)
 
 
 def first_flag(stream: Stream, x: Floats, polls: np.ndarray) -> float:

@@ -1,6 +1,8 @@
 """Each model's likelihoods against SciPy, and what each refuses."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -149,6 +151,15 @@ def test_a_bad_row_is_named_and_no_row_is_counted(model, good, bad, cause):
 def test_arrays_are_not_coerced(values):
     with pytest.raises(InvalidInput, match="expected a"):
         Stream(normals(0, 3)).observe_many(values)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_data_frame_is_matched_by_class_name(frame):
+    stream = Stream(PROBABILITIES)
+    stream.observe_many(frame({"spam": [1.0, 1.0], "ham": [0.0, 0.0]}))
+    assert shares(stream.estimate()).tolist() == [0, 1]
+    with pytest.raises(InvalidInput, match="select those first"):
+        stream.observe_many(frame({"spam": [1.0], "other": [0.0]}))
 
 
 def test_a_bare_probability_needs_a_score_class():

@@ -30,6 +30,7 @@ class Answer:
 def anytime_cutoff(n: float, level: float) -> float:
     """The χ² cut-off that a test statistic stays under at every n at once, with probability `level`.
 
-    Robbins's normal-mixture boundary, tightest for streams of a few thousand. It is asymptotic.
+    Robbins's normal-mixture boundary, tightest for streams of a few thousand. It is asymptotic, so
+    it spends only 60% of the error rate.
     """
-    return (1 + 100 / n) * math.log((1 + n / 100) / (1 - level) ** 2)
+    return (1 + 100 / n) * math.log((1 + n / 100) / (0.6 * (1 - level)) ** 2)

@@ -16,7 +16,7 @@ from mixmeter.compiled import kernel
 from mixmeter.summaries.layout import Layout
 from mixmeter.summaries.timeline import Stretch, Timeline
 
-RISK = 0.02
+RISK = 0.12
 """Sets the threshold, 2·log(n / RISK). Under 1% of steady streams ever pass it in a million observations."""
 FEWEST = 10
 """Observations on either side of a change."""

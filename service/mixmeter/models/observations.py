@@ -11,14 +11,20 @@ from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
 from mixmeter.errors import InvalidInput, InvalidObservation
 from mixmeter.models.base import Values
+from mixmeter_client.frames import columns_in_order, is_frame
 
 _PLAIN = frozenset((float, int))
 
 
-def as_rows(values: Any, field: str = "values") -> Values:
-    """A list or an array, from either or from anything that NumPy reads, such as a data frame's column."""
+def as_rows(values: Any, field: str = "values", classes: Sequence[str] = ()) -> Values:
+    """A list or an array, from anything that NumPy reads. A data frame's columns go in class order."""
     if isinstance(values, list | tuple):
         return values
+    if is_frame(values):
+        try:
+            values = values[columns_in_order(values, classes)]
+        except ValueError as error:
+            raise InvalidInput(f"{field}: {error}") from None
     if hasattr(values, "__array__") and (array := np.asanyarray(values)).ndim > 0:
         return list(array.tolist()) if array.dtype.kind == "O" or np.ma.isMaskedArray(array) else array
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__iter__"):

@@ -132,7 +132,9 @@ class Stream:
 
     def prepare(self, values: Any, times: Any = None, time: When = None) -> Batch:
         """Check and read observations, changing nothing. Any thread may call this."""
-        rows, cells = self.model.read(values if type(values) is list else as_rows(values))
+        rows, cells = self.model.read(
+            values if type(values) is list else as_rows(values, classes=self._names)
+        )
         now = int(self._clock() * SECOND)
         if times is None and time is None:
             return Batch(now, rows, cells)
