@@ -21,7 +21,7 @@ def test_an_interval_ends_where_the_profile_likelihood_has_fallen():
         return mixture.log_likelihood + best.fun
 
     assert [fall(end) for end in answer.intervals[0]] == approx([2.0, 2.0], abs=0.1)
-    assert [fall(end) for end in answer.anytime_intervals[0]] == approx([4.9, 4.9], abs=0.2)
+    assert [fall(end) for end in answer.anytime_intervals[0]] == approx([5.4, 5.4], abs=0.2)
 
 
 @pytest.mark.parametrize(("family", "means"), [("normal", [0, 2.5]), ("normal", [0, 6]), ("poisson", [2, 5])])

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from mixmeter_client.errors import InvalidInput
+from mixmeter_client.frames import columns_in_order, is_frame
 
 JSON = "application/json"
 BINARY = "application/octet-stream"
@@ -49,7 +50,11 @@ def rows(values: Any, field: str = "values", classes: Sequence[str] | None = Non
     if isinstance(values, list):
         return values
     if is_frame(values):
-        columns = [rows(values[name]) for name in _in_order(list(values.columns), classes or ())]
+        try:
+            names = columns_in_order(values, classes or ())
+        except ValueError as error:
+            raise InvalidInput(f"{field}: {error}") from None
+        columns = [rows(values[name]) for name in names]
         if len(columns) == 1:
             return columns[0]
         if columns and all(hasattr(column, "dtype") for column in columns):
@@ -63,10 +68,6 @@ def rows(values: Any, field: str = "values", classes: Sequence[str] | None = Non
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise InvalidInput(f"{field}: expected a list, got a {type(values).__name__}")
     return list(values)
-
-
-def is_frame(values: object) -> bool:
-    return hasattr(type(values), "columns")
 
 
 def plain(value: Any) -> Any:
@@ -108,17 +109,6 @@ def _as_binary(values: Any) -> Body | None:
         return Body(array("d", values).tobytes(), BINARY, width)
     except OverflowError:
         return None
-
-
-def _in_order(names: list[Any], classes: Sequence[str]) -> list[Any]:
-    by_text = {str(name): name for name in names}
-    if sorted(map(str, names)) == sorted(classes):
-        return [by_text[name] for name in classes]
-    if set(classes) & {name for name in names if isinstance(name, str)}:
-        raise InvalidInput(
-            f"values: the columns {names} are not the classes {list(classes)}: select those first"
-        )
-    return names
 
 
 def _finite(value: Any, path: str) -> Any:

@@ -14,6 +14,7 @@ from mixmeter_client._bodies import Body, as_json, model_of, rows
 from mixmeter_client._replies import Events, result
 from mixmeter_client._session import Call, Session
 from mixmeter_client.errors import InvalidInput
+from mixmeter_client.frames import is_frame
 from mixmeter_client.results import (
     Calibration,
     Estimate,
@@ -168,7 +169,7 @@ def observe_many(
 
     With `source` and `offset`, the rows that the stream already has from that source are skipped.
     """
-    classes = (yield from info(self)).classes if _bodies.is_frame(values) else None
+    classes = (yield from info(self)).classes if is_frame(values) else None
     body = _bodies.observations(rows(values, classes=classes), times, time)
     query = {"posteriors": posteriors or None, "columns": body.columns, "source": source, "offset": offset}
     return (yield from _post(self, body, query, idempotency_key))

@@ -15,6 +15,8 @@ THIN = 2.95
 THIN_DOUBT = 10.0
 NARROW = 10.0
 """A component is narrow when the typical one is this many times as wide."""
+SPIKE, FEW = 5.0, 15
+"""One of so few observations is suspect from this many times on, and twice as much: close values happen."""
 
 
 @kernel
@@ -35,7 +37,9 @@ def doubt_of(points: Points, at: Parameters, law: int, n: float) -> float:
         if law == EXPONENTIAL and points.values[0] == 0:
             doubt += size * max(0.0, math.log(points.values[1] / sd))
         if has_spread(law):
-            doubt += max(0.0, typical - math.log(NARROW * at.spreads[k]))
+            narrowness = typical - math.log(at.spreads[k])
+            spike = min(2 * (narrowness - math.log(SPIKE)), THIN_DOUBT) if size < FEW else 0.0
+            doubt += max(0.0, narrowness - math.log(NARROW), spike)
             step = _local_step(points.values, at.means[k])
             if sd < step:
                 on_grid = 1 + 2 * (math.exp(-0.5 * (step / sd) ** 2) + math.exp(-2 * (step / sd) ** 2))

@@ -102,7 +102,7 @@ class FitRequest(Strict):
 
     def sample(self) -> tuple[Values, Floats | None]:
         """The rows, not yet read, and their checked counts."""
-        rows = as_rows(self.values)
+        rows = as_rows(self.values, classes=self.model.names if self.model else ())
         if not 0 < len(rows) <= MAX_ROWS:
             raise InvalidInput(f"values: a fit takes from 1 to {MAX_ROWS:,} rows, not {len(rows):,}")
         if self.counts is None:
