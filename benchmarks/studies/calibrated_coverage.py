@@ -38,11 +38,12 @@ def run(options: Options) -> Iterator[Row]:
         chances = partial(_test_chances, *rates)
         cases.append((f"binary_test, {name}", partial(_counted, rates, totals), chances, 1000, 200))
     for classes, separation, rows, runs, polled in [
-        (2, 1.5, 500, 300, 40),
-        (2, 6, 500, 300, 40),
+        (2, 1.5, 500, 400, 60),
+        (2, 6, 500, 400, 60),
         (2, 3, 30, 300, 0),
-        (3, 2.5, 300, 200, 20),
-        (10, 4, 100, 100, 4),
+        (2, 3, 5000, 200, 20),
+        (3, 2.5, 1000, 200, 40),
+        (10, 4, 100, 200, 20),
     ]:
         population = miscalibrated(classes, separation, 6000 // classes, rng)
         name = f"calibrated, K = {classes}, separation {separation}, {rows} labels a class"

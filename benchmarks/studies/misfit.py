@@ -39,7 +39,7 @@ def run(options: Options) -> Iterator[Row]:
             f"densities, the larger class's SD {sd - 1:.0%} off", 100 * warned, "% warned", "to n = 1e6"
         )
 
-    for classes, rows, runs in (2, 500, 200), (2, 50, 200), (3, 300, 100), (10, 100, 50):
+    for classes, rows, runs in (2, 500, 200), (2, 100, 200), (2, 50, 200), (3, 300, 100), (10, 100, 200):
         name = f"calibrated, K = {classes}, {rows} labels a class"
         population = miscalibrated(classes, 6, 20_000 // classes, rng)
         strangers = miscalibrated(classes, 0, 2000, rng).scores

@@ -24,7 +24,7 @@ def run(options: Options) -> Iterator[Row]:
     sets = chain(public(options.data / "scores") if options.data else [], trained())
     ratios = []
     for name, scored in islice(sets, 2 if options.quick else None):
-        errors = _errors(scored, 2 if options.quick else max(8, 80 // scored.classes))
+        errors = _errors(scored, 2 if options.quick else max(12, 100 // scored.classes))
         ratios.append(errors["mixmeter"] / min(errors[method] for method in METHODS))
         note = ", ".join(f"{method} {error:.4f}" for method, error in errors.items())
         yield Row(f"{name}, K = {scored.classes}", ratios[-1], "× QuaPy's best", note)
@@ -32,7 +32,7 @@ def run(options: Options) -> Iterator[Row]:
     yield Row("Worst set", max(ratios), "× QuaPy's best", "target 1.15")
 
 
-def _errors(scored: Scored, splits: int, bags: int = 4) -> dict[str, float]:
+def _errors(scored: Scored, splits: int, bags: int = 5) -> dict[str, float]:
     rng = np.random.default_rng(0)
     errors = defaultdict(list)
     for _ in range(splits):

@@ -66,16 +66,12 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
         score_map, left_out = fit_map(inputs, indexes, are_logs=are_logs, rng=rng)
         likelihoods = score_map.likelihoods(inputs, len(names))
         everything, shares = Evidence(likelihoods, np.ones(len(given))), np.bincount(indexes) / len(given)
-        shares = np.maximum(maximize(everything, shares), shares / 4)
+        shares = np.maximum(maximize(everything, shares), shares / 4)  # a nearly flat map could lose a class
         logs = np.log(likelihoods) + left_out
-        sample = [
-            keep_rows(logs[indexes == k], rng)
-            | {
-                "share": float(share),
-                "cell_counts": np.bincount(cells[indexes == k], minlength=cell_count).tolist(),
-            }
-            for k, share in enumerate(shares)
-        ]
+        sample = [keep_rows(logs[indexes == k], rng) for k in range(len(names))]
+    for k, kept in enumerate(sample):
+        counts = np.bincount(cells[indexes == k], minlength=cell_count)
+        kept |= {"share": float(shares[k]), "cell_counts": counts.tolist()}
     model = {"type": "calibrated", "version": 1, "classes": names, "scores": scores}
     model |= {"map": score_map.model_dump(), "edges": edges, "sample": sample}
     return Calibration(model, _warnings(given, logs, indexes, names))
@@ -152,11 +148,8 @@ def _warnings(given: Floats, logs: Floats, labels: Ints, names: list[str]) -> li
     if few := [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if count < FEW_ROWS]:
         message = f"Few labelled rows for {', '.join(few)}. Intervals will stay wide however long the stream."
         warnings.append(Notice("small_sample", message))
-    gain = (
-        log_softmax(logs + np.log(counts), axis=1)[np.arange(len(labels)), labels]
-        - np.log(counts / len(labels))[labels]
-    )
-    if gain.sum() < 4:
+    gains = log_softmax(logs + np.log(counts), axis=1) - np.log(counts / len(labels))
+    if gains[np.arange(len(labels)), labels].sum() < 4:  # in log-likelihood, over ignoring the scores
         message = "The scores tell the classes apart little better than chance. Expect intervals near [0, 1]."
         warnings.append(Notice("weak_classifier", message))
     if given.shape[1] > 1:
@@ -165,8 +158,6 @@ def _warnings(given: Floats, logs: Floats, labels: Ints, names: list[str]) -> li
         rows, columns = linear_sum_assignment(confusion, maximize=True)
         if confusion[rows, columns].sum() - confusion.trace() > 0.8:
             order = [names[k] for k in np.argsort(columns)]
-            message = (
-                f"The scores fit the labels far better in the order {order}. Check the order of classes."
-            )
+            message = f"The scores fit the labels far better with the classes in the order {order}."
             warnings.append(Notice("class_order", message))
     return warnings

@@ -33,42 +33,49 @@ def keep_rows(log_likelihoods: Floats, rng: np.random.Generator) -> dict[str, An
 def _thin(rows: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, float]:
     """Rows to keep, their weights, and the squared error that this adds to a mean, over the variance.
 
-    Unusual rows are the likelier to be kept. Weights are then tilted until the posteriors' means and
-    squares match the whole sample's at the anchors. Anchors that took no part measure what is left.
+    Weights are tilted until the posteriors' means and squares match the whole class's at the anchors.
+    As many anchors again take no part in that, and measure what is left.
     """
     n, classes = rows.shape
-    spreads = np.tile(np.linspace(0, 3, ANCHORS), 2)[:, None]
+    spreads = np.tile(np.linspace(0, 3.5, ANCHORS), 2)[:, None]
     anchors = np.exp(spreads * rng.standard_normal((2 * ANCHORS, classes)))
+    # A posterior is row · anchor · inverse. Its sums are matrix products, so it is never built in full.
     inverse = 1 / (rows @ anchors.T)
-    means, squares = anchors * (inverse.T @ rows) / n, anchors**2 * ((inverse**2).T @ rows**2) / n
+    means = anchors * (inverse.T @ rows) / n
+    squares = anchors**2 * (inverse.T**2 @ rows**2) / n
+    lengths, overlaps = inverse**2 * (rows**2 @ anchors.T**2), inverse * (rows @ (anchors * means).T)
+    distances = (lengths - 2 * overlaps + (means**2).sum(axis=1)).mean(axis=1)
     variances = np.maximum(squares - means**2, 0) + 1 / n
 
-    distances = (inverse**2 * (rows**2 @ (anchors**2).T) - 2 * inverse * (rows @ (anchors * means).T)).mean(
-        axis=1
-    )
-    oddness = np.sqrt(np.maximum(distances + (means**2).sum(axis=1).mean(), 1e-12))
-    chances = oddness / oddness.sum() * 0.8 + 0.2 / n
-    order = np.lexsort((oddness, (rows - means[0]).argmax(axis=1)))
-    count = most_rows(classes)
+    rivals = (rows - means[0]).argmax(axis=1)
+    kept, weights = _draw(np.sqrt(np.maximum(distances, 1e-12)), rivals, most_rows(classes))
+    posteriors = rows[kept, None, :] * anchors * inverse[kept, :, None]
+    scales = np.sqrt(variances + variances.mean(axis=1, keepdims=True))
+    gaps = np.dstack([(posteriors - means) / scales, 0.1 * (posteriors**2 - squares) / scales])
+    weights = _tilt(weights, gaps[:, :ANCHORS].reshape(len(kept), -1))
+
+    errors = np.tensordot(weights, posteriors, 1) - means
+    error = ((errors**2).sum(axis=1) / variances.sum(axis=1))[ANCHORS:].mean()
+    used = n * weights > 1e-6
+    return kept[used], n * weights[used], float(error)
+
+
+def _draw(oddness: Floats, rivals: Ints, count: int) -> tuple[Ints, Floats]:
+    """A systematic sample that favours odd rows, spread over the rival classes, and its weights."""
+    chances = 0.8 * oddness / oddness.sum() + 0.2 / len(oddness)
+    order = np.lexsort((oddness, rivals))
     drawn = order[np.searchsorted(np.cumsum(chances[order]), (np.arange(count) + 0.5) / count)]
     kept, times = np.unique(drawn, return_counts=True)
-    start = times / (count * chances[kept])
+    return kept, times / (count * chances[kept] * len(oddness))
 
-    posteriors = rows[kept, None, :] * anchors * inverse[kept, :, None]
-    scales = np.sqrt(variances[:ANCHORS] + variances[:ANCHORS].mean(axis=1, keepdims=True))
-    gaps = np.hstack(
-        [(posteriors - means)[:, :ANCHORS] / scales, 0.1 * (posteriors**2 - squares)[:, :ANCHORS] / scales]
-    )
-    ridge = 0.02 / np.sqrt(start * n)
-    system = np.vstack([gaps.reshape(len(kept), -1).T, np.full(len(kept), 100 / n)])
-    system[:-1] /= n
-    target = np.concatenate([np.zeros(len(system) - 1), [100], ridge * start])
-    weights = nnls(np.vstack([system, np.diag(ridge)]), target, maxiter=30 * len(kept))[0]
 
-    errors = np.tensordot(weights / weights.sum(), posteriors, 1) - means
-    error = ((errors**2).sum(axis=1) / variances.sum(axis=1))[ANCHORS:].mean()
-    used = weights > 1e-6
-    return kept[used], weights[used], float(error)
+def _tilt(weights: Floats, gaps: Floats) -> Floats:
+    """Weights near these, none negative and summing to 1, that bring the mean of `gaps` near 0."""
+    ridge = 0.02 / np.sqrt(weights)
+    system = np.vstack([gaps.T, np.full(len(weights), 100), np.diag(ridge)])
+    target = np.concatenate([np.zeros(gaps.shape[1]), [100], ridge * weights])
+    tilted = nnls(system, target, maxiter=30 * len(weights))[0]
+    return np.asarray(tilted / tilted.sum())
 
 
 def choose_edges(shown: Floats, labels: Ints, classes: int) -> list[list[float]]:
@@ -84,4 +91,7 @@ def choose_edges(shown: Floats, labels: Ints, classes: int) -> list[list[float]]
 
 
 def _cuts(scores: Floats, steps: list[float]) -> Floats:
-    return np.unique(np.quantile(scores, steps, method="nearest")) if len(scores) else scores
+    """Quantiles: the outermost always, the rest if they leave enough rows for χ² to hold."""
+    tails = np.minimum(steps, np.subtract(1, steps)).round(6)
+    usable = np.compress((tails == tails.min()) | (tails * len(scores) >= 6), steps)
+    return np.unique(np.quantile(scores, usable, method="nearest")) if len(scores) else scores

@@ -18,6 +18,8 @@ from mixmeter_client.results import Notice
 
 RISK = 1e-6
 """Of a false alarm at one look. A stream's whole life holds a few thousand independent looks."""
+SAMPLE_RISK = 5e-4
+"""Of a false alarm from the luck of the calibration sample, which is drawn only once."""
 TOLERANCE = 0.06
 """How far the counts may be off, on average over the cells where a class lies, as a share of them."""
 SMALLEST_SHARE = 0.002
@@ -31,7 +33,10 @@ def misfit(cells: Cells, counts: Floats, proportions: Floats | None = None) -> N
     """
     table = cells.probabilities
     size, classes = table.shape
-    sample_sizes = np.full(classes, np.inf) if cells.sample_sizes is None else cells.sample_sizes
+    sample_sizes = np.full(classes, np.inf)
+    if cells.sample_sizes is not None:  # scaled, so that one cut-off gives each source of error its own risk
+        freedom = max(size - classes, 1)
+        sample_sizes = cells.sample_sizes * chdtri(freedom, RISK) / chdtri(freedom, SAMPLE_RISK)
     start = np.full(classes, 1 / classes) if proportions is None else proportions
     counts = np.ascontiguousarray(counts.T, np.float64)
     fitted = np.empty(classes)
@@ -89,14 +94,15 @@ def _deviance(
     """
     total = 0.0
     for c in range(len(table)):
-        expected, smoothed, noise = 1e-15, 1e-15, 0.0
+        expected, noise, unseen, unseen_noise = 1e-15, 0.0, 0.0, 0.0
         for k in range(len(p)):
+            one_row = p[k] / sample_sizes[k]
             expected += p[k] * table[c, k]
-            # A cell that a class's sample missed may still hold some of that class.
-            share = p[k] * (table[c, k] + 0.5 / sample_sizes[k])
-            smoothed += share
-            noise += p[k] * share / sample_sizes[k]
-        step = noise / smoothed  # what one labelled row adds to the cell's expected share
+            noise += p[k] * table[c, k] * one_row
+            unseen += one_row / 2  # a cell that a class's sample missed may still hold some of that class
+            unseen_noise += one_row**2 / 2
+        # What one labelled row adds to the cell's expected share.
+        step = max(noise / expected, (noise + unseen_noise) / (expected + unseen))
         seen = observed[c] / n
         pooled = (expected + seen * n * step) / (1 + n * step)
         term, rarer = n * _divergence(seen, pooled), n * pooled
