@@ -4,7 +4,7 @@
 const TAIL = 0.002;
 const MOST_BARS = 56;
 const OPEN_WIDTH = 1 / 14;
-const MOST_CATEGORIES = 24;
+const MOST_CATEGORIES = 20;
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
@@ -28,12 +28,19 @@ function merge(cells) {
   };
 }
 
-/** The commonest categories in their own order, and the rest as one. */
+/** A classifier's cells come in runs, one for each class that scored highest. Any other cell is its own run. */
+export const runOf = (label) => label.replace(/ scored highest(, .*)?$/, "");
+
+/** Where there are too many to draw, each run becomes one, and only the commonest are kept, in their own order. */
 export function categories(cells) {
+  if (cells.length <= MOST_CATEGORIES) return { kept: cells, omitted: 0 };
+  const runs = [...Map.groupBy(cells, ({ label }) => runOf(label))].map(([label, run]) => ({
+    ...merge(run),
+    label,
+  }));
   const size = ({ observed, expected }) => Math.max(observed, sum(expected));
-  const rare = new Set(cells.toSorted((a, b) => size(b) - size(a)).slice(MOST_CATEGORIES));
-  const kept = cells.filter((cell) => !rare.has(cell));
-  return rare.size ? [...kept, { ...merge([...rare]), label: `${rare.size} others` }] : kept;
+  const rare = new Set(runs.toSorted((a, b) => size(b) - size(a)).slice(MOST_CATEGORIES));
+  return { kept: runs.filter((run) => !rare.has(run)), omitted: rare.size };
 }
 
 /** How many cells at this end hold next to nothing of the data or of any class. One that is open always counts. */

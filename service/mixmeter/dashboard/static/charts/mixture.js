@@ -3,7 +3,7 @@
 import { count, number } from "../format.js";
 import { supportOf } from "../models.js";
 import { classColour, colour, translucent } from "../palette.js";
-import { categories, cellsOf, intervals, sum } from "./cells.js";
+import { categories, cellsOf, intervals, runOf, sum } from "./cells.js";
 import { escape, hover, shorten } from "./plot.js";
 
 const MOST_CLASSES = 8;
@@ -16,7 +16,9 @@ export function mixtureFigure({ info, chosen, histogram }) {
   const support = supportOf(info.model);
   const cells = cellsOf(histogram, info.classes, support);
   const bars = histogram.labels ? [] : intervals(cells);
-  const figure = bars.length > 1 ? densities(bars, support, chosen) : counts(categories(cells), support);
+  const labelled = () => categories(cells.map((cell) => ({ ...cell, label: describe(cell, support) })));
+  const byTopScore = Boolean(histogram.labels && info.model.scores);
+  const figure = bars.length > 1 ? densities(bars, support, chosen) : counts(labelled(), byTopScore);
   const named = info.classes.map((name, k) => ["area", classColour(k), name]);
   figure.legend.push(...someOf(named, chosen));
   return figure;
@@ -109,7 +111,7 @@ function densities(bars, support, chosen) {
   };
 }
 
-function counts(cells, support) {
+function counts({ kept: cells, omitted }, byTopScore) {
   const x = cells.map((_, index) => index); // as positions, lest Plotly take a label for a date or a number
   const bar = { type: "bar", x, width: 0.36 };
   const data = {
@@ -117,7 +119,7 @@ function counts(cells, support) {
     offset: -0.38,
     y: cells.map(({ observed }) => observed),
     marker: { color: colour("data") },
-    ...hoverCells(cells, support),
+    ...hoverCells(cells, {}),
   };
   const classes = cells[0].expected.map((_, k) => ({
     ...bar,
@@ -127,8 +129,7 @@ function counts(cells, support) {
     marker: { color: classColour(k), opacity: 0.7, line: { width: 0 } },
     hoverinfo: "skip",
   }));
-  // A classifier's cells come in runs, one for each class that scored highest, and a run gets one tick.
-  const names = cells.map((cell) => describe(cell, support).replace(/( scored highest), .*/, "$1"));
+  const names = cells.map(({ label }) => runOf(label));
   const ticks = [...new Set(names)];
   const tickvals = ticks.map((name) => (names.indexOf(name) + names.lastIndexOf(name)) / 2);
   const ticktext = ticks.map((name) => escape(shorten(name, 28)));
@@ -141,6 +142,8 @@ function counts(cells, support) {
       yaxis: { rangemode: "nonnegative", nticks: 6 },
     },
     legend: [["solid", colour("data"), "Data"]],
-    caption: "Counts over the whole stream: those seen, beside those that the mixture expects of each class.",
+    caption:
+      `Counts over the whole stream${byTopScore ? ", by the class that scored highest" : ""}: ` +
+      `those seen, beside those expected of each class.${omitted ? ` The ${omitted} rarest are left out.` : ""}`,
   };
 }

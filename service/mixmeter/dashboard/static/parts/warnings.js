@@ -29,7 +29,7 @@ function messageOf({ message, change }) {
   return `At about ${moment(time)}, ${moved}. An estimate that spans the change is an average of before and after.`;
 }
 
-/** `onSince` gets the time of a change that the user wants to look on from. */
+/** `onSince` gets a change that the user wants to look on from. */
 export function warningList(onSince) {
   const element = h("div.warnings", { "aria-live": "polite" });
   let current = [];
@@ -37,7 +37,7 @@ export function warningList(onSince) {
   function item(warning, index) {
     const since =
       warning.change &&
-      h("button", { onclick: () => onSince(current[index].change.time) }, "Show since the change");
+      h("button", { onclick: () => onSince(current[index].change) }, "Show since the change");
     // The figures in a message move with every estimate, which a screen reader should not read out.
     return h("div.warning", h("div", h("b", titleOf(warning)), h("p", { "aria-live": "off" })), since);
   }

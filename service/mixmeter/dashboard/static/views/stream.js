@@ -29,7 +29,10 @@ export async function streamView(main, { name, query, signal, reload }) {
   let following;
 
   const windows = windowSelector(query, choose);
-  const warnings = warningList((since) => windows.choose({ since }));
+  // Where all observations have one time, only their order tells before from after.
+  const warnings = warningList(({ time, observations_ago: last }) =>
+    windows.choose(state.history?.steps.length === 1 ? { last } : { since: time }),
+  );
   const shares = sharesPanel(info, (index) => {
     state.chosen = index;
     record();
@@ -102,7 +105,7 @@ export async function streamView(main, { name, query, signal, reload }) {
   function show(estimate) {
     const { n, range, proportions } = estimate;
     // A window that starts at a change does not span it.
-    const applies = ({ change }) => !(change && range && new Date(change.time) <= new Date(range.since));
+    const applies = ({ change }) => !(change && range && change.observations_ago >= n);
     state.estimate = { ...estimate, warnings: estimate.warnings.filter(applies) };
     if (state.chosen < 0 && n) state.chosen = mostTelling(info.classes, proportions);
     setText(
@@ -164,7 +167,7 @@ function whenReadable(name, signal, report) {
       resolve(await getStream(name, {}, signal));
       found.abort();
     };
-    poll(look, { every: 3000, signal: AbortSignal.any([signal, found.signal]), report });
+    poll(look, { every: 2000, signal: AbortSignal.any([signal, found.signal]), report });
   });
 }
 

@@ -1,0 +1,73 @@
+"""The routes behind the dashboard: its files, and models from a sample file."""
+
+import numpy as np
+import plotly.offline
+import pytest
+
+from tests.dashboard.visit import draw
+
+CSV = {"Content-Type": "text/csv"}
+VALUES = draw(200, 0.3).tolist()
+
+
+def untidy(header, rows):
+    """As a spreadsheet saves it in much of Europe."""
+    lines = (";".join(map(str, row)).replace(".", ",") for row in rows)
+    return "\r\n".join(["\ufeffExport of March", "", header, *lines, ""])
+
+
+def test_the_page_may_run_only_its_own_scripts(service):
+    policy = service.http.get("/").headers["Content-Security-Policy"].split("; ")
+    assert {"default-src 'none'", "script-src 'self'", "connect-src 'self'"} <= set(policy)
+
+
+def test_plotly_comes_from_its_wheel_compressed_and_only_once(service):
+    path = "/static/plotly.min.js"
+    first = service.http.get(path)
+    assert first.text == plotly.offline.get_plotlyjs()
+    assert first.num_bytes_downloaded < len(first.content) / 2
+    assert service.http.get(path, headers={"If-None-Match": first.headers["ETag"]}).status_code == 304
+    plain = service.http.get(path, headers={"Accept-Encoding": "identity"})
+    assert plain.num_bytes_downloaded == len(first.content)
+
+
+@pytest.mark.parametrize("name", ["missing.js", "%2e%2e/__init__.py", "charts", ""])
+def test_nothing_else_is_served(service, name):
+    assert service.http.get(f"/static/{name}").json()["code"] == "not_found"
+
+
+def test_a_file_gives_the_fit_that_its_values_give(service):
+    body = untidy("Part;Length", enumerate(VALUES))
+    reply = service.http.post("/v1/fits/file?components=2&column=length", content=body, headers=CSV)
+    assert reply.json() == service.http.post("/v1/fits", json={"values": VALUES, "components": 2}).json()
+    assert reply.json()["n"] == 200
+
+
+def test_a_file_gives_the_calibration_that_its_values_give(service):
+    labels = np.where(np.array(VALUES) + draw(200, 0, seed=1) > 1.5, "spam", "ham").tolist()
+    body = untidy("Score;Label", zip(VALUES, labels, strict=True))
+    reply = service.http.post("/v1/calibrations/file", content=body, headers=CSV)
+    asked = service.http.post("/v1/calibrations", json={"values": VALUES, "labels": labels})
+    assert reply.json()["model"] == asked.json()["model"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("fits/file", "x\n1\n2\nthree\n4\n", 422, "line 4"),
+        ("fits/file?family=lognormal", "x\n1\n2\n\n-3\n4\n", 422, "line 5"),
+        ("fits/file?family=cauchy", "x\n1\n2\n", 422, "family"),
+        ("fits/file?column=a&column=b", "a,b\n1,2\n", 422, "column"),
+        ("fits/file", "", 422, "no rows"),
+        pytest.param("fits/file", "1\n" * 5_000_000, 413, "rows", id="too long"),
+        ("calibrations/file", "score,truth\n1,a\n2,b\n", 422, "no column 'label'"),
+    ],
+)
+def test_a_bad_sample_is_refused_with_its_cause(service, path, body, status, cause):
+    reply = service.http.post(f"/v1/{path}", content=body, headers=CSV)
+    assert reply.status_code == status
+    assert cause in reply.json()["detail"]
+
+
+def test_json_is_for_the_other_route(service):
+    assert service.http.post("/v1/fits/file", json={"values": VALUES}).status_code == 415
