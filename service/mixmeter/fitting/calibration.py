@@ -108,21 +108,17 @@ def _number_labels(labels: Values, classes: Sequence[Any] | None) -> tuple[list[
 
 def _as_names(labels: Values, field: str) -> list[str]:
     names = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
-    for row, label in enumerate(names):
-        if isinstance(label, bool | np.bool_):
+    for row, given in enumerate(names):
+        label = given.item() if isinstance(given, np.generic) else given
+        if isinstance(label, bool):
             names[row] = "true" if label else "false"
         elif isinstance(label, str) and label:
-            names[row] = str(label)
-        elif (
-            isinstance(label, int | float | np.integer | np.floating)
-            and abs(label) <= 2**63
-            and label % 1 == 0
-        ):
+            names[row] = label
+        elif isinstance(label, int | float) and abs(label) <= 2**63 and label % 1 == 0:
             names[row] = str(int(label))
         else:
-            raise InvalidObservation(
-                row, f"expected a class's name or a whole number, got {kind_of(label)}", field
-            )
+            cause = f"expected a class's name or a whole number, got {kind_of(label)}"
+            raise InvalidObservation(row, cause, field)
     return names
 
 
