@@ -85,8 +85,8 @@ export async function streamView(main, { name, query, signal, reload }) {
   );
 
   function showDefinition() {
-    const { name, n, classes, ...members } = info;
-    setText(definition.lastChild, JSON.stringify(members, null, 2));
+    const { model, seed, prior, prior_weight, exact_until } = info;
+    setText(definition.lastChild, JSON.stringify({ model, seed, prior, prior_weight, exact_until }, null, 2));
   }
 
   function record() {
