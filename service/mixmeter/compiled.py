@@ -37,8 +37,11 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A step of a hot loop, compiled into each kernel that calls it: passing arrays to a call costs."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    """A step of a hot loop, compiled into each kernel that calls it. It cannot allocate.
+
+    So it need not count references to arrays, which would otherwise cost more than its arithmetic.
+    """
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
 
 
 def one_thread() -> contextlib.AbstractContextManager[object]:
@@ -58,7 +61,7 @@ def _fingerprint(name: str) -> str:
     """A hash of a module and of those it imports kernels from. numba alone misses a changed callee."""
     module = sys.modules[name]
     callees = {v.__module__ for v in vars(module).values() if numba.extending.is_jitted(v)} - {name}
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    digest = hashlib.sha256(Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes())
     for callee in sorted(callees):
         digest.update(_fingerprint(callee).encode())
     return digest.hexdigest()[:16]

@@ -16,6 +16,8 @@ Probability = Annotated[Number, Field(ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=0, le=2**53)]
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+FAIL_FAST = Field(fail_fast=True)
+"""For a list or object of any length: wording an error for each of a million items takes gigabytes."""
 
 
 class Strict(BaseModel):

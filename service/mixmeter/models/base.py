@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.schema import Name, Strict
+from mixmeter_client.results import Shape as Shape
 
 MAX_CLASSES = 64
 
@@ -27,16 +28,6 @@ def distinct(names: list[str]) -> list[str]:
 
 
 Classes = Annotated[list[Name], Field(min_length=2, max_length=MAX_CLASSES), AfterValidator(distinct)]
-
-
-class Shape(NamedTuple):
-    """What one observation looks like, for readers of files and bulk bodies."""
-
-    kind: Literal["number", "text", "boolean"] = "number"
-    widths: tuple[int, ...] = (1,)
-    """The numbers of columns that an observation may have."""
-    by_class: bool = False
-    """Whether a row of one value per class is in class order, and so may be matched by name."""
 
 
 class Reading(NamedTuple):

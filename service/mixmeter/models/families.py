@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from scipy import stats
 
 from mixmeter.arrays import Array
-from mixmeter.schema import Name, NonNegative, Number, Probability, Strict, check_shares
+from mixmeter.schema import FAIL_FAST, Name, NonNegative, Number, Probability, Strict, check_shares
 
 # Bounds far beyond any real use, inside which no density overflows.
 Location = Annotated[Number, Field(ge=-1e150, le=1e150)]
@@ -188,7 +188,9 @@ class Categorical(Distribution):
     takes: ClassVar[str] = "text"
     family: Literal["categorical"]
     probabilities: Annotated[
-        dict[Annotated[str, Field(max_length=200)], Probability], Field(min_length=1, max_length=10_000)
+        dict[Annotated[str, Field(max_length=200)], Probability],
+        Field(min_length=1, max_length=10_000),
+        FAIL_FAST,
     ]
 
     @model_validator(mode="after")
@@ -205,7 +207,7 @@ class MultivariateNormal(Distribution):
     takes: ClassVar[str] = "lists of numbers"
     family: Literal["multivariate_normal"]
     mean: Annotated[list[Location], Field(min_length=1, max_length=MAX_DIMENSIONS)]
-    covariance: list[list[Location]]
+    covariance: Annotated[list[Annotated[list[Location], FAIL_FAST]], FAIL_FAST]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

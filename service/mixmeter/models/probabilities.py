@@ -1,7 +1,7 @@
 """The model for a classifier whose probabilities are already calibrated."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -10,7 +10,7 @@ from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
 from mixmeter.models.base import Classes, Model, Reading, Shape, Values
 from mixmeter.models.observations import probabilities
-from mixmeter.schema import Name, Probability, check_shares
+from mixmeter.schema import FAIL_FAST, Name, Probability, check_shares
 
 
 class Probabilities(Model):
@@ -21,7 +21,7 @@ class Probabilities(Model):
 
     type: Literal["probabilities"]
     classes: Classes
-    training_shares: list[Probability]
+    training_shares: Annotated[list[Probability], FAIL_FAST]
     score_class: Name | None = None
     """With two classes: the one whose probability a bare number is."""
 

@@ -1,21 +1,27 @@
 """Everything that fixes a stream's numbers, apart from its observations."""
 
 import secrets
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from mixmeter.models import AnyModel
-from mixmeter.schema import Name, Positive, Probability, Seed, Strict, check_shares
+from mixmeter.schema import FAIL_FAST, Name, Positive, Probability, Seed, Strict, check_shares
 
 MAX_EXACT = 20_000
+
+Prior: TypeAlias = Annotated[
+    Annotated[dict[Name, Probability], FAIL_FAST, Tag("shares")]
+    | Annotated[list[Probability], FAIL_FAST, Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list | tuple) else "shares"),
+]
 
 
 class Definition(Strict):
     model: AnyModel
     seed: Seed | None = None
     """For the two stochastic estimators. Drawn once if omitted."""
-    prior: dict[Name, Probability] | list[Probability] | None = None
+    prior: Prior | None = None
     """The shares that the recursions start from. Equal if omitted."""
     prior_weight: Annotated[Positive, Field(ge=1e-9, le=1e12)] | None = None
     """How many observations the prior counts for in the recursions. The number of classes if omitted."""

@@ -8,8 +8,10 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import orjson
@@ -19,6 +21,7 @@ from mixmeter.arrays import Array
 from mixmeter.errors import UnreadableState
 from mixmeter.estimators.totals import Totals, totals_at
 from mixmeter.fitting.em import Parameters
+from mixmeter.models import AnyModel, parse_model
 from mixmeter.schema import Count, Strict, parse
 from mixmeter.streams.definition import Definition
 from mixmeter.streams.learning import Learning
@@ -44,6 +47,7 @@ class _Header(Strict):
 
 
 _HEADER = TypeAdapter(_Header)
+_MODELS: WeakValueDictionary[bytes, AnyModel] = WeakValueDictionary()
 
 
 def write(definition: Definition, state: State) -> bytes:
@@ -92,13 +96,23 @@ def read(data: bytes) -> tuple[Definition, State]:
         body = inflater.decompress(memoryview(data)[len(MAGIC) + 1 :], MOST_BYTES)
         _require(inflater.eof, "it is cut short, or too large")
         end = 4 + int.from_bytes(body[:4], "little")
-        header = parse(_HEADER, orjson.loads(body[4:end]))
+        members = orjson.loads(body[4:end])
+        members["definition"]["model"] = _shared_model(members["definition"]["model"])
+        header = parse(_HEADER, members)
         _require(
             header.definition.resolved().model_dump() == header.definition.model_dump(), "it has no seed"
         )
         return header.definition, _state(header, _Arrays(header, body, end))
     except (zlib.error, ValueError, TypeError, KeyError, OverflowError) as error:
         raise UnreadableState(f"the snapshot is damaged: {error}") from None
+
+
+def _shared_model(members: object) -> AnyModel:
+    """Streams with one model share it, and so a restore seldom has to work out its cells again."""
+    key = blake2b(orjson.dumps(members)).digest()
+    if (model := _MODELS.get(key)) is None:
+        model = _MODELS[key] = parse_model(members)
+    return model
 
 
 class _Arrays:

@@ -114,7 +114,9 @@ class Stream:
 
     def info(self) -> StreamInfo:
         members = self.definition.model_dump(mode="json", exclude_none=True)
-        return StreamInfo(name=self.name or "", n=self.n, classes=list(self._names), **members)
+        return StreamInfo(
+            name=self.name or "", n=self.n, classes=list(self._names), shape=self.model.shape, **members
+        )
 
     def snapshot(self) -> bytes:
         """The whole stream, definition included. Later releases can restore it."""

@@ -86,3 +86,12 @@ def group(layout: Layout, items: int, now: int) -> Array:
         used -= 1
         starts[used] = end = start
     return starts[used:]
+
+
+@kernel
+def spans_of(layout: Layout, starts: Ints) -> Ints:
+    spans = np.empty((len(starts) - 1, 3), np.int64)
+    for g in range(len(spans)):
+        spans[g, FIRST], spans[g, LAST] = layout.first[starts[g]], layout.last[starts[g + 1] - 1]
+        spans[g, COUNT] = layout.before[starts[g + 1]] - layout.before[starts[g]]
+    return spans

@@ -52,7 +52,7 @@ class Sketch:
 @kernel
 def _add(rows: Array, sums: Floats) -> None:
     for i in range(len(rows)):
-        ratio = math.log(np.float64(rows[i, 0]) / np.float64(rows[i, 1]))
+        ratio = np.float64(math.log(rows[i, 0] / rows[i, 1]))
         half_steps = 2 * ratio if abs(2 * ratio) < _REACH else math.copysign(_REACH, ratio)
         b = _BIN_OF_HALF_STEP[int(half_steps + _REACH + 0.5)]
         offset = ratio - CENTRES[b] if 0 < b < len(CENTRES) - 1 else 0.0

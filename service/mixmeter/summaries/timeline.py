@@ -6,7 +6,6 @@ leaves no trace.
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,9 +13,9 @@ import numpy as np
 from mixmeter.arrays import Array, Floats, Ints
 from mixmeter.compiled import kernel
 from mixmeter.summaries.base import Summary
-from mixmeter.summaries.layout import Layout, group, lay_out
+from mixmeter.summaries.layout import Layout, group, lay_out, spans_of
 
-KEPT_LOOSE = 1024
+KEPT_LOOSE = 2048
 """The latest rows are never bucketed, so that short windows are exact."""
 EARLY_CLOCKS = 64
 """Ages are counted from the time of this latest row, which a few clocks that run fast cannot move."""
@@ -91,8 +90,8 @@ class Timeline:
         return int(self.layout.before[stretch.stop] - self.layout.before[stretch.start])
 
     def summary(self, stretch: Stretch) -> Summary:
-        (b, b_end), (r, r_end) = self.layout.buckets[list(stretch)], self.layout.rows[list(stretch)]
-        return self.nothing.merged([old.summary for old in self.buckets[b:b_end]], self.loose.rows[r:r_end])
+        buckets, rows, (start, stop) = self.layout.buckets, self.layout.rows, stretch
+        return self._merged(buckets[start], buckets[stop], rows[start], rows[stop])
 
     def cells(self, stretch: Stretch) -> Floats:
         """Counts by cell, with a column for all of the stretch, its latest quarter, sixteenth and so on."""
@@ -131,23 +130,21 @@ class Timeline:
         layout, loose = self.layout, self.loose
         starts = group(layout, len(layout.first) - KEPT_LOOSE, layout.last[-EARLY_CLOCKS])
         bucket_starts, row_starts = layout.buckets[starts], layout.rows[starts]
-        buckets = []
-        for (b, b_end), (r, r_end) in zip(
-            pairwise(bucket_starts.tolist()), pairwise(row_starts.tolist()), strict=True
-        ):
-            if b_end - b == 1 and r == r_end:
-                buckets.append(self.buckets[b])
-            else:
-                merged = self.nothing.merged(
-                    [old.summary for old in self.buckets[b:b_end]], loose.rows[r:r_end]
-                )
-                buckets.append(Bucket(merged.compressed(proportions, bucket=True)))
-        spans = np.column_stack(
-            (layout.first[starts[:-1]], layout.last[starts[1:] - 1], np.diff(layout.before[starts]))
-        )
+        b, r = bucket_starts.tolist(), row_starts.tolist()
+        buckets = [
+            self.buckets[start]
+            if stop - start == 1 and row == row_stop
+            else Bucket(self._merged(start, stop, row, row_stop).compressed(proportions, bucket=True))
+            for start, stop, row, row_stop in zip(b, b[1:], r, r[1:], strict=False)
+        ]
+        spans = spans_of(layout, starts)
         cell_counts = _count_cells(self.cell_counts, loose.cells, bucket_starts, row_starts)
         kept = Loose(*(part[-KEPT_LOOSE:].copy() for part in loose))
         return type(self)(self.nothing, spans, buckets, cell_counts, kept)
+
+    def _merged(self, start: int, stop: int, row: int, row_stop: int) -> Summary:
+        first, *others = [bucket.summary for bucket in self.buckets[start:stop]] or [self.nothing]
+        return first.merged(others, self.loose.rows[row:row_stop])
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Results about streams. Times are RFC 3339, in UTC."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 __all__ = [
     "Change",
@@ -15,6 +15,7 @@ __all__ = [
     "Proportion",
     "Range",
     "Receipt",
+    "Shape",
     "Step",
     "StreamInfo",
     "StreamPage",
@@ -154,6 +155,20 @@ class Histogram:
     labels: list[str] | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What one observation looks like, for readers of files and bulk bodies."""
+
+    kind: Literal["number", "text", "boolean"] = "number"
+    widths: Sequence[int] = (1,)
+    """The numbers of columns that an observation may have."""
+    by_class: bool = False
+    """Whether a row has one value per class, and so may be matched by name."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "widths", tuple(self.widths))  # JSON has a list
+
+
 @dataclass(slots=True)
 class StreamInfo:
     """A stream's definition, with the defaults filled in, and its count."""
@@ -161,6 +176,7 @@ class StreamInfo:
     name: str
     n: int
     classes: list[str]
+    shape: Shape
     model: dict[str, Any]
     seed: int
     prior: dict[str, float]
