@@ -246,6 +246,7 @@ def test_a_description_gives_the_form_that_the_model_itself_has():
     learned = {"type": "learned", "family": "normal", "components": 2}
     for each in [NORMALS, COLOURS, PLANE, MAIL, SPAM_SCORE, LOGS, ASSAY, nested, learned, *calibrated]:
         model = parse_model(each)
-        form = Form.described(model.model_dump(mode="json", exclude_none=True), model.names)
-        assert (form.kind, form.widths, form.by_class) == model.shape
+        form = Form.described(model.model_dump(mode="json", exclude_none=True), model.names, model.shape)
         assert form == Form.of(model)
+        assert bool(form.categories) == (each is COLOURS)
+        assert form.score_class == each.get("score_class")

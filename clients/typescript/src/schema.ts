@@ -382,9 +382,9 @@ export interface components {
         Definition: {
             exact_until?: number;
             model: components["schemas"]["Densities"] | components["schemas"]["LogLikelihoods"] | components["schemas"]["Probabilities"] | components["schemas"]["Calibrated"] | components["schemas"]["BinaryTest"] | components["schemas"]["Learned"];
-            prior?: {
+            prior?: ({
                 [key: string]: number;
-            } | number[] | null;
+            } | number[]) | null;
             prior_weight?: number | null;
             seed?: number | null;
         };
@@ -595,6 +595,11 @@ export interface components {
                 [key: string]: number;
             }[] | null;
         };
+        Shape: {
+            by_class: boolean;
+            kind: "number" | "text" | "boolean";
+            widths: number[];
+        };
         Source: {
             next_row: number;
             source: string;
@@ -620,6 +625,7 @@ export interface components {
             };
             prior_weight: number;
             seed: number;
+            shape: components["schemas"]["Shape"];
         };
         StreamPage: {
             next: string | null;

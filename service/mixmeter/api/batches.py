@@ -91,7 +91,7 @@ def _check_lines(data: bytes) -> None:
 
 
 def _floats(data: bytes, model: Model, columns: int | None) -> Any:
-    kind, widths, _ = model.shape
+    kind, widths = model.shape.kind, model.shape.widths
     allowed = " or ".join(map(str, widths))
     if kind == "text":
         raise InvalidInput("this stream's observations are text: send them as JSON, CSV or NDJSON")

@@ -46,7 +46,7 @@ def estimate(result: Estimate) -> Group:
         headers.append("However often you look")
         rows = [[name, *_share(share)] for name, share in shares.items()]
     title = f"{result.stream}: " * bool(result.stream) + count(result.n, "observation")
-    return Group(line(title, "bold"), _table(headers, rows), *warnings(result.warnings))
+    return Group(line(title, "bold"), table(headers, rows), *warnings(result.warnings))
 
 
 def fit(result: Fit) -> Group:
@@ -65,7 +65,7 @@ def fit(result: Fit) -> Group:
     title = f"{found}, fitted to {count(result.n, 'observation')}"
     parts: list[RenderableType] = [
         line(title, "bold"),
-        _table(["Component", "Share", f"{100 * result.level:g}% interval", *parameters], rows),
+        table(["Component", "Share", f"{100 * result.level:g}% interval", *parameters], rows),
     ]
     ending = (
         f"{'converged in' if result.converged else 'stopped after'} {count(result.iterations, 'iteration')}"
@@ -85,13 +85,13 @@ def labelled(counts: Mapping[str, int]) -> Group:
     rows = ([name, f"{rows:,}"] for name, rows in counts.items())
     return Group(
         line(f"Calibrated on {count(sum(counts.values()), 'labelled row')}", "bold"),
-        _table(["Class", "Rows"], rows),
+        table(["Class", "Rows"], rows),
     )
 
 
 def streams(page: StreamPage) -> Table:
     rows = ([info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in page.streams)
-    return _table(["Stream", "Observations", "Model", "Classes"], rows, words=(0, 2, 3))
+    return table(["Stream", "Observations", "Model", "Classes"], rows, words=(0, 2, 3))
 
 
 def warnings(notices: Iterable[Notice]) -> list[Text]:
@@ -113,34 +113,34 @@ def progress() -> Iterator[Callable[[int, float], None]]:
         yield lambda rows, share: bar.update(task, total=1 if share else None, completed=share, rows=rows)
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[int] = (0,)) -> Table:
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[int] = (0,)) -> Table:
     columns = (
         Column(line(h), justify="left" if i in words else "right", overflow="fold")
         for i, h in enumerate(headers)
     )
-    table = Table(*columns, box=None, pad_edge=False)
+    grid = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(line, row))
-    return table
+        grid.add_row(*map(line, row))
+    return grid
 
 
 def _share(share: Proportion) -> list[str]:
     """With as many decimals as the interval's width calls for."""
-    decimals = min(max(_decimals(100 * (share.interval[1] - share.interval[0])), 1), 6)
+    places = min(max(decimals(100 * (share.interval[1] - share.interval[0])), 1), 6)
     spans = (span for span in (share.interval, share.anytime_interval) if span)
     return [
-        f"{share.estimate:.{decimals}%}",
-        *(f"{low:.{decimals}%} to {high:.{decimals}%}" for low, high in spans),
+        f"{share.estimate:.{places}%}",
+        *(f"{low:.{places}%} to {high:.{places}%}" for low, high in spans),
     ]
 
 
 def _parameter(value: Any, error: float | None) -> str:
     if not error:
         return f"{value:.6g}"
-    decimals = max(_decimals(error), 0)
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}" if decimals < 10 else f"{value:.6g} ± {error:.2g}"
+    places = max(decimals(error), 0)
+    return f"{value:.{places}f} ± {error:.{places}f}" if places < 10 else f"{value:.6g} ± {error:.2g}"
 
 
-def _decimals(uncertainty: float) -> int:
+def decimals(uncertainty: float) -> int:
     """Those that show two digits of it."""
     return 1 - math.floor(math.log10(uncertainty)) if uncertainty > 0 else 0

@@ -47,7 +47,7 @@ def send(
 
     data, reader = (
         File(file, sheet),
-        Reader(Form.described(info.model, info.classes), column or [], time_column),
+        Reader(Form.described(info.model, info.classes, info.shape), column or [], time_column),
     )
     with options.connect(url, RETRY_SECONDS) as client, options.about(file), display.progress() as advance:
         stream, accepted, receipt = client.stream(name), 0, None

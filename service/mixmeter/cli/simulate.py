@@ -77,7 +77,7 @@ def reproduce(
         out.mkdir(parents=True, exist_ok=True)
     for exhibit in papers.reproduce(quick=quick, seed=seed, track=_track):
         for table in exhibit.tables:
-            cells = display._table(list(table.rows[0]), [list(row.values()) for row in table.rows])
+            cells = display.table(list(table.rows[0]), [list(row.values()) for row in table.rows])
             display.show(display.line(table.title, "bold"), cells, "")
         if out:
             markdown = "\n".join(table.markdown() for table in exhibit.tables)
@@ -118,7 +118,7 @@ def _class_report(name: str, share: "Share", level: float) -> Iterator["Renderab
     from mixmeter.cli import display
     from mixmeter.simulation.study import LABELS
 
-    places = f".{max(3, display._decimals(share.interval_width.value / 40))}f"
+    places = f".{max(3, display.decimals(share.interval_width.value / 40))}f"
     rows = [
         [
             LABELS[estimator],
@@ -130,7 +130,7 @@ def _class_report(name: str, share: "Share", level: float) -> Iterator["Renderab
         for estimator, result in share.estimators.items()
     ]
     yield display.line(f"{name}: true share {share.truth:.4g}", "bold")
-    yield display._table(["Estimator", "Bias", "RMS error", "Efficiency", "In theory"], rows)
+    yield display.table(["Estimator", "Bias", "RMS error", "Efficiency", "In theory"], rows)
     if not math.isnan(share.least_rmse):
         yield display.line(f"The Cramér-Rao bound on the RMS error is {share.least_rmse:{places}}.")
     yield display.line(

@@ -1,5 +1,6 @@
 """Which columns hold the observations. Where two readings are possible, neither is taken."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
@@ -42,22 +43,24 @@ def for_model(table: Table, form: Form, asked: Sequence[str], hints: Hints, time
     others = [index for index in range(len(table.heading.names)) if index != time]
     if asked:
         columns = all_named(table, asked)
-        if len(columns) in form.widths or (len(columns) == 1 and table.is_nested(columns[0])):
+        if len(columns) in form.shape.widths or (len(columns) == 1 and table.is_nested(columns[0])):
             return columns
         raise InvalidInput(f"the model takes {_wanted(form)}, not {len(columns)}")
-    if form.by_class and (columns := by_class(table, form.classes, others)):
+    if form.shape.by_class and (columns := by_class(table, form.classes, others)):
         return columns
-    if form.kind == "number":
+    if form.shape.kind == "number":
         columns = numeric(table, others)
     else:
-        is_wanted = hints.is_observation if form.kind == "text" else lambda cell: plain(cell) in TRUE + FALSE
+        is_wanted = (
+            hints.is_observation if form.shape.kind == "text" else lambda cell: plain(cell) in TRUE + FALSE
+        )
         columns = [
             i for i in others if 2 * sum(map(is_wanted, table.sample(i))) > len(table.sample(i))
         ] or others
-    if len(columns) == 1 and (1 in form.widths or table.is_nested(columns[0])):
+    if len(columns) == 1 and (1 in form.shape.widths or table.is_nested(columns[0])):
         _check_score_class(table.heading.names[columns[0]], form)
         return columns
-    if len(columns) in form.widths and not (form.by_class and table.heading.given):
+    if len(columns) in form.shape.widths and not (form.shape.by_class and table.heading.given):
         return columns
     raise _unclear(table, columns, _wanted(form))
 
@@ -158,7 +161,7 @@ def _check_no_class_is_left(table: Table, columns: Sequence[int], numbers: Seque
 def _check_score_class(name: str, form: Form) -> None:
     """A lone column named for one class must not be read as the probability of the other."""
     if (scored := form.score_class) is not None:
-        mentioned = [each for each in form.classes if plain(each) in plain(name)]
+        mentioned = [each for each in form.classes if _mentions(plain(name), plain(each))]
         if mentioned and scored not in mentioned:
             raise InvalidInput(
                 f"the column {quote(name)} seems to be about {quote(mentioned[0])}, but one number is the "
@@ -166,11 +169,16 @@ def _check_score_class(name: str, form: Form) -> None:
             )
 
 
+def _mentions(name: str, word: str) -> bool:
+    """A letter or two inside a longer word is chance: `value` is not about a class `a`."""
+    return word in (re.findall(r"[^\W\d_]+|\d+", name) if len(word) < 3 else name)
+
+
 def _wanted(form: Form) -> str:
     per_class = f"one column per class, in the order {quote_all(form.classes)}"
     return " or ".join(
-        "one column" if width == 1 else per_class if form.by_class else f"{width} columns"
-        for width in form.widths
+        "one column" if width == 1 else per_class if form.shape.by_class else f"{width} columns"
+        for width in form.shape.widths
     )
 
 

@@ -23,6 +23,9 @@ from mixmeter.tables.table import Table, Values, plain, quote
 if TYPE_CHECKING:
     from mixmeter.models.base import Model
 
+JSON_BLOCK_BYTES = 1 << 16
+"""Parsing JSON holds the GIL, so a service takes little at a time."""
+
 _NO_LABEL = frozenset(("N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"))
 
 
@@ -65,7 +68,7 @@ class Reader:
         self._time_column = time_column
         self.hints = Hints(
             [*columns, *filter(None, [time_column])],
-            form.classes if form.by_class else (),
+            form.classes if form.shape.by_class else (),
             self._is_word,
         )
         self._columns: list[int] = []
@@ -79,7 +82,7 @@ class Reader:
         return self._columns
 
     def read(self, table: Table) -> Observations:
-        values = table.read(self.columns(table), self._form.kind)
+        values = table.read(self.columns(table), self._form.shape.kind)
         time = self._time(table)
         return Observations(
             values, table.lines, table.unit, None if time is None else table.read([time], "time")
@@ -89,7 +92,7 @@ class Reader:
         return table.time_column if self._time_column is None else choose.named(table, self._time_column)
 
     def _is_word(self, cell: str) -> bool:
-        if self._form.kind == "boolean":  # a lone y or n is more likely a header
+        if self._form.shape.kind == "boolean":  # a lone y or n is more likely a header
             return len(cell.strip()) > 1 and plain(cell) in TRUE + FALSE
         return cell.strip() in self._form.categories
 
@@ -99,7 +102,8 @@ def read_body(
 ) -> Observations:
     """All the observations in a request's body."""
     reader = Reader(Form.of(model), columns, time_column)
-    chunks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+    size = JSON_BLOCK_BYTES if format == "ndjson" else BLOCK_BYTES
+    chunks = (data[start : start + size] for start in range(0, len(data), size))
     parts = [reader.read(table) for table in _some(read_text(chunks, format, reader.hints))]
     times = [part.times for part in parts if part.times is not None]
     if 0 < len(times) < len(parts):
