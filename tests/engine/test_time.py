@@ -163,6 +163,7 @@ def test_drift_says_when_from_what_and_to_what():
     assert changes(stream.estimate()) == []
     stream.observe_many(draw([2, 0], [0.4, 0.6], 3000, seed=5), NOW - 50_000 + np.arange(3000))
     (change,) = changes(stream.estimate())
+    assert changes(stream.estimate(last=change.observations_ago)) == []
     assert seconds(change.time) == pytest.approx(NOW - 50_000, abs=500)
     assert (change.before["k0"], change.after["k0"]) == pytest.approx((0.3, 0.4), abs=0.03)
 

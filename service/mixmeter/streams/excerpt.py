@@ -83,7 +83,7 @@ class Excerpt:
         """The last change of shares, if it lies in the window. All that came before is the yardstick."""
         timeline, lens, stretch = self.timeline, self.lens, self.covered[0]
         split = latest_change(timeline, stretch.stop, lens.likelihoods, self.anchor)
-        if split is None or split.after.start < stretch.start:
+        if split is None or split.after.start <= stretch.start:
             return []
         before, after = (lens.shares(lens.evidence(timeline.summary(s)), timeline.cells(s)) for s in split)
         if np.abs(after - before).max() < 1e-9:  # the observations changed, but not the shares: a misfit

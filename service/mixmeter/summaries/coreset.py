@@ -65,7 +65,7 @@ class _Features:
 
     @property
     def count(self) -> int:
-        return self.left.shape[1] * self.right.shape[1]
+        return len(self.left.T) * len(self.right.T)
 
     def of_rows(self, index: Array) -> Floats:
         return (self.right[index, :, None] * self.left[index, None, :]).reshape(len(index), -1)
