@@ -76,18 +76,18 @@ def from_any(data: bytes, format: Format, model: Model, query: ObservationsQuery
     if format == "csv" or format == "ndjson":
         from mixmeter.tables import read_body  # Polars is slow to import, and many services never need it
 
-        _check_lines(data)
-        if format == "ndjson":
-            check_depth(data)
+        check_table(data, format)
         table = read_body(data, format, model, query.column, query.time_column)
         return Posted(table.values, table.times, locate=table.locate)
     return Posted(_floats(data, model, query.columns), locate=lambda row: f"row {row + 1}")
 
 
-def _check_lines(data: bytes) -> None:
+def check_table(data: bytes, format: Format) -> None:
     """Refuse far too many rows before they are read. Some lines may be blank, so the exact check is later."""
     blocks = (data[start : start + limits.MIB] for start in range(0, len(data), limits.MIB))
     limits.check_rows(sum(block.count(b"\n") or block.count(b"\r") for block in blocks) // 2)
+    if format == "ndjson":
+        check_depth(data)
 
 
 def _floats(data: bytes, model: Model, columns: int | None) -> Any:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from mixmeter.api.batches import _check_lines
+from mixmeter.api.batches import check_table
 from mixmeter.api.bodies import Body
-from mixmeter.api.json_body import check_depth
 from mixmeter.api.parameters import LevelQuery
 from mixmeter.api.problems import BODY_ERRORS, UnsupportedMediaType, documented
 from mixmeter.api.replies import reply
@@ -19,7 +18,7 @@ from mixmeter.schema import Name, Strict
 from mixmeter_client.results import Calibration, Fit
 
 if TYPE_CHECKING:  # Polars is slow to import, and many services never need it
-    from mixmeter.tables import File
+    from mixmeter.tables import Upload
 
 router = APIRouter(prefix="/v1", tags=["Fits"], responses=documented(*BODY_ERRORS))
 
@@ -52,7 +51,7 @@ def _table_body(example: str) -> dict[str, Any]:
 async def fit_file(request: Request, worker: ThisWorker, query: Annotated[FitQuery, Query()]) -> Response:
     """Fit a mixture to a file of unlabelled numbers, as `mixmeter fit` does."""
 
-    def job(file: "File") -> Fit:
+    def job(file: "Upload") -> Fit:
         from mixmeter.tables import read_sample
 
         options = query.model_dump(exclude={"column", "count_column"})
@@ -68,7 +67,7 @@ async def calibrate_file(
 ) -> Response:
     """Make a `calibrated` model from a file of scores and true classes, as `mixmeter calibrate` does."""
 
-    def job(file: "File") -> Calibration:
+    def job(file: "Upload") -> Calibration:
         from mixmeter.tables import read_labelled
 
         with read_labelled(file, query.label_column, query.column).located() as sample:
@@ -77,18 +76,16 @@ async def calibrate_file(
     return await _run(request, worker, job)
 
 
-async def _run(request: Request, worker: Worker, job: Callable[["File"], object]) -> Response:
+async def _run(request: Request, worker: Worker, job: Callable[["Upload"], object]) -> Response:
     body = Body(request, worker.room, bulk=True)
     if body.format != "csv" and body.format != "ndjson":
         raise UnsupportedMediaType("Content-Type: this route takes text/csv or application/x-ndjson")
     format = body.format
 
     def work(data: bytes) -> Response:
-        from mixmeter.api.upload import Upload
+        from mixmeter.tables import Upload
 
-        _check_lines(data)
-        if format == "ndjson":
-            check_depth(data)
+        check_table(data, format)
         return reply(job(Upload(data, format)))
 
     async with body as data:

@@ -3,9 +3,19 @@
 A table gives the same observations however it was saved, or an error that names the line and the fix.
 """
 
-from mixmeter.tables.files import File
+from mixmeter.tables.files import File, Upload
 from mixmeter.tables.form import Form
 from mixmeter.tables.reading import Observations, Reader, read_body, read_labelled, read_sample
 from mixmeter.tables.table import Table
 
-__all__ = ["File", "Form", "Observations", "Reader", "Table", "read_body", "read_labelled", "read_sample"]
+__all__ = [
+    "File",
+    "Form",
+    "Observations",
+    "Reader",
+    "Table",
+    "Upload",
+    "read_body",
+    "read_labelled",
+    "read_sample",
+]

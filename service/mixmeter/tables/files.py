@@ -10,6 +10,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -29,6 +30,8 @@ from mixmeter.tables.table import Heading, Table
 Format = Literal["csv", "ndjson"]
 
 BLOCK_BYTES = 1 << 20
+JSON_BLOCK_BYTES = 1 << 16
+"""Parsing JSON holds the GIL, so a service takes little at a time."""
 MAX_LINE = 4 << 20
 PARQUET_ROWS = 1 << 16
 LINGER_SECONDS = 0.1
@@ -114,6 +117,19 @@ class File:
             raise InvalidInput(
                 f"this is not Parquet that can be read: {str(error).splitlines()[0]}"
             ) from None
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A request's body. Text only: a workbook or a Parquet file can unpack to far more than its limit."""
+
+    data: bytes
+    format: Format
+
+    def tables(self, hints: Hints) -> Iterator[Table]:
+        size = JSON_BLOCK_BYTES if self.format == "ndjson" else BLOCK_BYTES
+        chunks = (self.data[start : start + size] for start in range(0, len(self.data), size))
+        return read_text(chunks, self.format, hints)
 
 
 def read_text(chunks: Iterator[bytes], format: Format, hints: Hints) -> Iterator[Table]:

@@ -15,16 +15,13 @@ from mixmeter.arrays import Ints
 from mixmeter.errors import InvalidInput, InvalidObservation
 from mixmeter.tables import columns as choose
 from mixmeter.tables.cells import FALSE, TRUE
-from mixmeter.tables.files import BLOCK_BYTES, File, Format, read_text
+from mixmeter.tables.files import File, Format, Upload
 from mixmeter.tables.form import Form
 from mixmeter.tables.header import Hints
 from mixmeter.tables.table import Table, Values, plain, quote
 
 if TYPE_CHECKING:
     from mixmeter.models.base import Model
-
-JSON_BLOCK_BYTES = 1 << 16
-"""Parsing JSON holds the GIL, so a service takes little at a time."""
 
 _NO_LABEL = frozenset(("N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"))
 
@@ -73,7 +70,7 @@ class Reader:
         )
         self._columns: list[int] = []
 
-    def tables(self, file: File) -> Iterator[Table]:
+    def tables(self, file: File | Upload) -> Iterator[Table]:
         return _some(file.tables(self.hints))
 
     def columns(self, table: Table) -> list[int]:
@@ -102,9 +99,7 @@ def read_body(
 ) -> Observations:
     """All the observations in a request's body."""
     reader = Reader(Form.of(model), columns, time_column)
-    size = JSON_BLOCK_BYTES if format == "ndjson" else BLOCK_BYTES
-    chunks = (data[start : start + size] for start in range(0, len(data), size))
-    parts = [reader.read(table) for table in _some(read_text(chunks, format, reader.hints))]
+    parts = [reader.read(table) for table in reader.tables(Upload(data, format))]
     times = [part.times for part in parts if part.times is not None]
     if 0 < len(times) < len(parts):
         raise InvalidInput(f"{parts[0].locate(0)}: 'time' is missing, though other lines have it")
@@ -112,7 +107,9 @@ def read_body(
     return Observations(_join(part.values for part in parts), lines, times=_join(times) if times else None)
 
 
-def read_sample(file: File, columns: Sequence[str] = (), count_column: str | None = None) -> Observations:
+def read_sample(
+    file: File | Upload, columns: Sequence[str] = (), count_column: str | None = None
+) -> Observations:
     """The numbers to fit a mixture to, with their counts if they are grouped."""
     tables = list(_some(file.tables(Hints([*columns, *filter(None, [count_column])]))))
     chosen, count = choose.for_fit(tables[0], columns, count_column)
@@ -121,7 +118,7 @@ def read_sample(file: File, columns: Sequence[str] = (), count_column: str | Non
 
 
 def read_labelled(
-    file: File, label_column: str, columns: Sequence[str] = (), classes: Sequence[str] = ()
+    file: File | Upload, label_column: str, columns: Sequence[str] = (), classes: Sequence[str] = ()
 ) -> Observations:
     """A classifier's scores with each row's true class. Classes are in sorted order unless given."""
     tables = list(_some(file.tables(Hints([label_column, *columns]))))

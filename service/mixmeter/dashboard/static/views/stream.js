@@ -104,9 +104,7 @@ export async function streamView(main, { name, query, signal, reload }) {
 
   function show(estimate) {
     const { n, range, proportions } = estimate;
-    // A window that starts at a change does not span it.
-    const applies = ({ change }) => !(change && range && change.observations_ago >= n);
-    state.estimate = { ...estimate, warnings: estimate.warnings.filter(applies) };
+    state.estimate = estimate;
     if (state.chosen < 0 && n) state.chosen = mostTelling(info.classes, proportions);
     setText(
       size,
