@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import mixmeter
 from mixmeter.errors import InvalidInput
 from mixmeter.models import parse_model
-from mixmeter.tables import Form, files, read_body, reading
+from mixmeter.tables import Form, files, read_body
 from tests.example_models import ASSAY, COLOURS, LOGS, MAIL, NORMALS, PLANE, SPAM_SCORE, densities
 
 DIGITS = MAIL | {"classes": ["0", "1"]}
@@ -215,7 +215,7 @@ def test_what_csv_writes_comes_back_exactly_wherever_the_blocks_end(rows, separa
         lines.append(text.getvalue().count("\n") + 1)
         writer.writerow(row)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "BLOCK_BYTES", block)
+        patch.setattr(files, "BLOCK_BYTES", block)
         found = read(text.getvalue(), columns=["x"])
     assert list(zip(found.lines[1:], found.values[1:], strict=True)) == list(
         zip(lines, [x for _, x in rows], strict=True)
