@@ -22,7 +22,7 @@ async def opened(**options):
 
 async def made(store, name="s", **origin):
     """Create a stream, and return where it stands."""
-    assert await store.create(name, Origin(b"info", b"snapshot", **origin))
+    assert await store.create(name, Origin(b"definition", b"snapshot", **origin))
     return await store.read(name, None)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from zlib import crc32
 
 import orjson
@@ -9,7 +10,7 @@ import orjson
 from mixmeter.errors import UnreadableState
 from mixmeter.store import DamagedStream
 from mixmeter.store.base import Listed, News, Origin
-from mixmeter.streams import Batch, Stream
+from mixmeter.streams import Batch, Definition, Stream
 from mixmeter_client.results import StreamInfo
 
 log = logging.getLogger(__name__)
@@ -31,14 +32,15 @@ def snapshot_of(stream: Stream) -> bytes:
 
 
 def origin_of(stream: Stream, sources: Mapping[str, int]) -> tuple[StreamInfo, Origin]:
-    info = stream.info()
-    return info, Origin(seal(orjson.dumps(info)), snapshot_of(stream), stream.n, sources)
+    definition = orjson.dumps(stream.definition.model_dump(mode="json", exclude_none=True))
+    return stream.info(), Origin(seal(definition), snapshot_of(stream), stream.n, sources)
 
 
 def info_of(listed: Listed) -> StreamInfo | None:
     try:
-        return StreamInfo(**orjson.loads(unseal(listed.name, listed.info or b"")) | {"n": listed.n})
-    except DamagedStream:
+        definition = Definition.model_validate(orjson.loads(unseal(listed.name, listed.definition or b"")))
+        return replace(Stream.of(definition, listed.name).info(), n=listed.n)
+    except (DamagedStream, ValueError):
         log.warning("stream %r is left out of the list: it is damaged or in a newer format", listed.name)
         return None
 

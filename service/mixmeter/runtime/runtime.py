@@ -129,7 +129,7 @@ class Runtime:
     async def list_streams(self, prefix: str = "", limit: int = 100, cursor: str | None = None) -> StreamPage:
         """Streams by name, without those that are damaged. The cursor is the last name of the page before."""
         listed = await self._errand(self._store.page, prefix, cursor or "", limit + 1)
-        infos = [info for each in listed[:limit] if (info := records.info_of(each))]
+        infos = await asyncio.to_thread(lambda: [*filter(None, map(records.info_of, listed[:limit]))])
         return StreamPage(infos, listed[limit - 1].name if len(listed) > limit else None)
 
     async def delete(self, name: str) -> None:

@@ -42,9 +42,9 @@ class Position(NamedTuple):
 
 @dataclass(slots=True)
 class Origin:
-    """A new stream. `info` is what a listing shows, so that listing loads no snapshot."""
+    """A new stream. `definition` stands apart from the snapshot, so that listing loads no state."""
 
-    info: bytes
+    definition: bytes
     snapshot: bytes
     n: int = 0
     sources: Mapping[str, int] = field(default_factory=dict)
@@ -92,11 +92,11 @@ class News:
 
 
 class Listed(NamedTuple):
-    """`info` is `None` for a stream that cannot be read."""
+    """`definition` is `None` for a stream that cannot be read."""
 
     name: str
     n: int
-    info: bytes | None
+    definition: bytes | None
 
 
 class Store(Protocol):

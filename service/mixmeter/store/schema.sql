@@ -15,7 +15,7 @@ CREATE TABLE streams (
 );
 CREATE TABLE states (
     stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
-    info BLOB NOT NULL,
+    definition BLOB NOT NULL,
     snapshot BLOB NOT NULL
 );
 CREATE TABLE log (
