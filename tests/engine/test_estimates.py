@@ -48,6 +48,17 @@ def test_many_classes_stay_near_the_exact_maximum(order):
     )
 
 
+def test_ten_classes_that_all_overlap_survive_sorting_in_the_stream_and_in_a_window():
+    rng = np.random.default_rng(7)
+    logs = 2.5 * rng.normal(size=(60_000, 10)) + 6.25 * np.eye(10)[np.sort(rng.integers(10, size=60_000))]
+    stream = Stream({"type": "log_likelihoods", "classes": list("abcdefghij")}, seed=0)
+    stream.observe_many(logs)
+    for estimate in (stream.estimate(), stream.estimate(last=30_000)):
+        f = np.exp(logs[-estimate.n :])
+        exact = reference.maximum(f)
+        assert (np.abs(shares(estimate) - exact) < 0.25 * reference.standard_errors(f, exact)).all()
+
+
 @pytest.mark.parametrize("n", [150, 3000])
 @pytest.mark.parametrize("truth", [[0.3, 0.7], [0.4, 0.1, 0.3, 0.2]])
 def test_an_interval_ends_where_the_profile_falls_by_the_chi_squared_cutoff(truth, n):

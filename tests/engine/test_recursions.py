@@ -39,6 +39,7 @@ CASES = {
     "well separated": ([6, 0], [0.3, 0.7]),
     "three classes": ([0, 2, 4], [0.5, 0.3, 0.2]),
     "three, one rare and one far": ([0, 2.5, 8], [0.69, 0.01, 0.3]),
+    "three that overlap, one absent": ([0, 1.5, 3], [0.9, 0.1, 0]),
     "ten classes": (2.5 * np.arange(10.0), [0.2, 0.1, 0.005, 0.095, 0.1, 0, 0.15, 0.15, 0.1, 0.1]),
 }
 
@@ -55,7 +56,8 @@ def test_one_step_sem_has_the_papers_law(case):
 def test_global_sem_has_the_papers_law(case):
     means, shares = CASES[case]
     x = draw(means, shares, 800, seed=3)
-    literal = reference.global_sem(densities(x, means), len(means), 800, np.random.default_rng(0), steps=40)
+    steps = 120 if "overlap" in case else 40
+    literal = reference.global_sem(densities(x, means), len(means), 800, np.random.default_rng(0), steps)
     assert_same_law(finals(means, x, "global_sem", 400), literal)
 
 

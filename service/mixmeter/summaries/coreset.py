@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import one_thread
 
 ROWS_PER_SUM = 4
-MOST_SUMS = 440
+MOST_SUMS = 640
+LEAST_TILT = 0.05
 PROBES = 12
 """Leverage is estimated from this many random directions."""
 
@@ -31,13 +32,9 @@ def coreset(rows: Array, weights: Floats, keep: int, proportions: Floats) -> tup
         features = _Features.of(rows, weights, proportions, min(MOST_SUMS, keep // ROWS_PER_SUM))
         order = features.order()
 
-        # A small pilot sample shows which rows the others cannot stand in for.
-        pilot, pilot_weights = _sample(order, weights, weights, min(keep, 3 * features.count), rng)
-        factor = _gram_factor(features.of_rows(pilot), pilot_weights, 1e-5)
-        probes = solve_triangular(factor, rng.normal(size=(features.count, PROBES)), check_finite=False)
-        leverage = weights * (features.times(probes) ** 2).mean(axis=1)
-
-        claims = np.sqrt(weights * (leverage / np.median(leverage / weights) + weights))
+        rough = _Features(features.left, features.right[:, :: 1 + features.count // 200])
+        oddness = _oddness(rough, *_sample(order, weights, weights, min(keep, 3 * rough.count), rng), rng)
+        claims = weights * np.sqrt(1 + oddness / np.median(oddness))
         chosen, start = _sample(order, weights, claims, keep, rng)
         tilted = _tilt(features.of_rows(chosen), start, features.sums(weights))
         return rows[chosen], tilted * (weights.sum() / tilted.sum())
@@ -57,11 +54,14 @@ class _Features:
         likelihoods = np.where(rows < 1e-20, 0, rows).astype(np.float64)  # denormal products are slow
         size = len(proportions)
         room = max(3, most // size)
-        crossed = size if room >= size + 4 else 0
-        anchors = _anchors(likelihoods, weights, proportions, room - crossed)
+        stream = proportions + 1 / (weights.sum() + size)
+        own = _own_estimate(likelihoods, weights, stream)
+        # Cross-products help near one anchor only. Rows unlike their stream will be read far from it.
+        crossed = size - 1 if room >= size + 4 and np.abs(own - stream).sum() < 0.8 else 0
+        anchors = _anchors(own, stream, room - crossed)
         mixtures = likelihoods @ anchors.T
         left = likelihoods * anchors[0] / mixtures[:, :1]
-        return cls(left, np.hstack((mixtures[:, :1] / mixtures, left[:, : max(0, crossed - 1)])))
+        return cls(left, np.hstack((mixtures[:, :1] / mixtures, left[:, :crossed])))
 
     @property
     def count(self) -> int:
@@ -96,16 +96,20 @@ def _without_repeats(rows: Array, weights: Floats) -> tuple[Array, Floats]:
     return rows[first], np.bincount(index, weights).astype(np.float64)
 
 
-def _anchors(likelihoods: Floats, weights: Floats, proportions: Floats, count: int) -> Floats:
-    """These rows' own estimate, the stream's, equal shares, and points around the first and the last."""
-    size = len(proportions)
-    floor = 1 / (weights.sum() + size)
-    own = stream = proportions + floor
-    for _ in range(6):
-        own = own * ((weights / (likelihoods @ own)) @ likelihoods) / weights.sum() + floor
-    noise = np.random.default_rng(0).normal(size=(count, size))
-    near = own * np.exp(0.4 * noise[: count // 4])
-    anchors = np.vstack((own, stream, np.ones(size), near, np.exp(0.7 * noise[count // 4 :])))[:count]
+def _own_estimate(likelihoods: Floats, weights: Floats, p: Floats) -> Floats:
+    """A few steps of EM, with no share left at 0."""
+    for _ in range(8):
+        p = (p * ((weights / (likelihoods @ p)) @ likelihoods) + 1) / weights.sum()
+    return p
+
+
+def _anchors(own: Floats, stream: Floats, count: int) -> Floats:
+    """These rows' own estimate, the stream's, equal shares, and points from near the first to anywhere."""
+    size = len(own)
+    noise = np.exp(np.random.default_rng(0).normal(size=(2, count, size)))
+    away = np.linspace(0, 1.5, count).clip(max=1)[:, None]
+    spread = (1 - away) * own * noise[0] ** 0.3 + away * noise[1] ** 0.7 / size
+    anchors = np.vstack((own, stream, np.ones(size), spread[3:]))
     normalised: Floats = anchors / anchors.sum(axis=1, keepdims=True)
     return normalised
 
@@ -121,28 +125,49 @@ def _sample(
     return chosen, weights[chosen] / chances[chosen]
 
 
-def _gram_factor(features: Floats, weights: Floats, ridge: float) -> Floats:
+def _oddness(features: _Features, pilot: Array, weights: Floats, rng: np.random.Generator) -> Floats:
+    """Each row's leverage against a pilot sample without it: how badly other rows stand in for it."""
+    sampled = features.of_rows(pilot)
+    gram = _gram(sampled, weights)
+    factor = cholesky(gram + np.diag(1e-5 * gram.diagonal() + 1e-12), check_finite=False)
+    probes = solve_triangular(factor, rng.normal(size=(len(gram), PROBES)), check_finite=False)
+    leverage: Floats = (features.times(probes) ** 2).mean(axis=1)
+    own = (solve_triangular(factor, sampled.T, trans="T", check_finite=False) ** 2).sum(axis=0)
+    leverage[pilot] = own / np.maximum(1 - weights * own, 1e-9)
+    return leverage
+
+
+def _gram(features: Floats, weights: Floats) -> Floats:
     scaled = features * np.sqrt(weights)[:, None]
-    gram = scaled.T @ scaled
-    gram[np.diag_indices_from(gram)] += ridge * gram.diagonal() + 1e-12
-    return np.asarray(cholesky(gram, check_finite=False), np.float64)
+    gram: Floats = scaled.T @ scaled
+    return gram
 
 
 def _tilt(features: Floats, weights: Floats, sums: Floats) -> Floats:
-    """The weights nearest to these, and positive, under which the features have the given sums."""
-    factor = _gram_factor(features, weights, 1e-7), False
-    gap = sums - weights @ features
-    step = cho_solve(factor, gap, check_finite=False)
-    error, length = gap @ step, 1.0
-    for _ in range(12):
-        trial = weights * np.clip(1 + length * (features @ step), 0.25, 4)
-        gap = sums - trial @ features
-        next_step = cho_solve(factor, gap, check_finite=False)
-        if gap @ next_step < error:
-            weights, step, error = trial, next_step, gap @ next_step
-            length = 1.0
-        else:
-            length /= 3
-        if error < 1e-4:  # the squared error in standard errors, summed over all directions
+    """The positive weights nearest to these under which the features have nearly the given sums.
+
+    Newton's method on the dual of that least-squares problem. The ridge leaves alone what is under a
+    hundredth of a standard error, so that sums which the sample cannot match do not wreck the others.
+    """
+    gram = _gram(features, weights)
+    ridge = 1e-4 / weights.mean() * gram.diagonal() + 1e-12
+
+    def dual(multipliers: Floats) -> tuple[float, Floats]:
+        pulls = features @ multipliers
+        tilts = np.maximum(1 + pulls, LEAST_TILT)
+        cost = weights @ (tilts * pulls - (tilts - 1) ** 2 / 2) + ridge @ multipliers**2 / 2
+        return float(multipliers @ sums - cost), tilts
+
+    multipliers, value, tilts = np.zeros(len(sums)), 0.0, np.ones(len(weights))
+    for _ in range(10):
+        floored = tilts == LEAST_TILT
+        curvature = gram - _gram(features[floored], weights[floored]) + np.diag(ridge)
+        gap = sums - (weights * tilts) @ features - ridge * multipliers
+        step = cho_solve(cho_factor(curvature, check_finite=False), gap, check_finite=False)
+        for length in 0.5 ** np.arange(20):
+            if (trial := dual(multipliers + length * step))[0] >= value:
+                multipliers, (value, tilts) = multipliers + length * step, trial
+                break
+        if np.array_equal(floored, tilts == LEAST_TILT):
             break
-    return weights
+    return weights * tilts

@@ -45,7 +45,7 @@ class WeightedLikelihoods(Weighted):
     def compressed(self, proportions: Floats, *, bucket: bool) -> Self:
         few = self.rows.shape[1] <= 16
         most, keep = (
-            ((1200, 640) if few else (640, 384)) if bucket else ((12_288, 4096) if few else (4096, 2048))
+            ((1300, 704) if few else (640, 384)) if bucket else ((12_288, 4096) if few else (4096, 2048))
         )
         if len(self.rows) <= most:
             return self
