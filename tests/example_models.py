@@ -5,7 +5,9 @@ def densities(**components):
     return {"type": "densities", "components": [{"name": name, **each} for name, each in components.items()]}
 
 
-NORMALS = densities(faulty={"family": "normal", "mean": 3, "sd": 1}, good={"family": "normal", "mean": 0, "sd": 1})
+NORMALS = densities(
+    faulty={"family": "normal", "mean": 3, "sd": 1}, good={"family": "normal", "mean": 0, "sd": 1}
+)
 COLOURS = densities(
     ripe={"family": "categorical", "probabilities": {"red": 0.8, "green": 0.2}},
     raw={"family": "categorical", "probabilities": {"red": 0.1, "green": 0.9}},

@@ -22,7 +22,7 @@ async def opened(**options):
 
 async def made(store, name="s", **origin):
     """Create a stream, and return where it stands."""
-    assert await store.create(name, Origin(b"definition", b"snapshot", **origin))
+    assert await store.create(name, Origin(b"listing", b"snapshot", **origin))
     return await store.read(name, None)
 
 

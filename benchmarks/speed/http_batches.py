@@ -12,7 +12,7 @@ def run(options: Options) -> Iterator[Row]:
     sizes = (10_000,) if options.quick else (10_000, 100_000, 1_000_000)
     with durable_redis() as redis, serving(redis) as on_redis, serving(None) as on_sqlite:
         for rows in sizes:
-            values, repeats = sample(rows), max(3, 300_000 // rows)
+            values, repeats = sample(rows), max(3, 1_000_000 // rows)
             in_process = rows / seconds(partial(Stream(MODEL).observe_many, values), repeats)
             yield Row(f"In process, {rows:,} rows", in_process, "observations/s")
             for format, (media_type, encode) in ENCODERS.items():

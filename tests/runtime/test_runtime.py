@@ -200,6 +200,15 @@ async def test_cancelled_requests_leave_all_consistent(runtime, store_options):
         assert len((await later.list_streams("t")).streams) == 11  # the first was cancelled before it began
 
 
+async def test_a_list_gives_only_the_type_of_a_large_model(runtime):
+    bins = {"family": "histogram", "edges": list(range(5001)), "weights": [1] * 5000}
+    model = {"type": "densities", "components": [NORMALS["components"][0], {"name": "wide", **bins}]}
+    await runtime.create("t", Definition.model_validate({"model": model}))
+    (listed,) = (await runtime.list_streams("t")).streams
+    assert (listed.model, listed.classes) == ({"type": "densities"}, ["faulty", "wide"])
+    assert len((await runtime.info("t")).model["components"]) == 2
+
+
 async def test_a_slow_fold_does_not_hold_up_another_stream(runtime, monkeypatch):
     await runtime.create("other", DEFINITION)
     started, release, fold = threading.Event(), threading.Event(), Stream.fold

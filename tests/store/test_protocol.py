@@ -161,7 +161,7 @@ async def test_pages_go_by_name_within_a_prefix(store):
     async def page(*args):
         return [listed.name for listed in await store.page(*args)]
 
-    assert await store.page("", "", 2) == [("B", 0, b"definition"), ("a", 1, b"definition")]
+    assert await store.page("", "", 2) == [("B", 0, b"listing"), ("a", 1, b"listing")]
     assert await page("a", "", 99) == await page("a", "B", 99) == names[1:7]
     assert await page("a", "a", 2) == ["a-1", "a.2"]
     assert await page("a_", "", 9) == ["a_4"]

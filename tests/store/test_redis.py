@@ -122,7 +122,7 @@ async def test_damage_is_an_error_on_that_stream_until_it_is_deleted(redis_serve
             with pytest.raises(DamagedStream):
                 await store.create("s", Origin(b"i", b"s"))
         assert (await add(store, other, name="other")).applied
-        assert (await store.page("", "", 9))[0] == ("other", 1, b"definition")
+        assert (await store.page("", "", 9))[0] == ("other", 1, b"listing")
         await store.delete("s")
         assert (await made(store)).n == 0
 

@@ -10,10 +10,13 @@ import orjson
 from mixmeter.errors import UnreadableState
 from mixmeter.store import DamagedStream
 from mixmeter.store.base import Listed, News, Origin
-from mixmeter.streams import Batch, Definition, Stream
-from mixmeter_client.results import StreamInfo
+from mixmeter.streams import Batch, Stream
+from mixmeter_client.results import Shape, StreamInfo
 
 log = logging.getLogger(__name__)
+
+LISTED_MODEL_BYTES = 16_384
+"""A list gives only the type of a larger model. A calibrated one can take megabytes."""
 
 
 def seal(data: bytes) -> bytes:
@@ -32,17 +35,19 @@ def snapshot_of(stream: Stream) -> bytes:
 
 
 def origin_of(stream: Stream, sources: Mapping[str, int]) -> tuple[StreamInfo, Origin]:
-    definition = orjson.dumps(stream.definition.model_dump(mode="json", exclude_none=True))
-    return stream.info(), Origin(seal(definition), snapshot_of(stream), stream.n, sources)
+    info = listed = stream.info()
+    if len(orjson.dumps(info.model)) > LISTED_MODEL_BYTES:
+        listed = replace(info, model={"type": info.model["type"]})
+    return info, Origin(seal(orjson.dumps(listed)), snapshot_of(stream), stream.n, sources)
 
 
 def info_of(listed: Listed) -> StreamInfo | None:
     try:
-        definition = Definition.model_validate(orjson.loads(unseal(listed.name, listed.definition or b"")))
-        return replace(Stream.of(definition, listed.name).info(), n=listed.n)
-    except (DamagedStream, ValueError):
+        members = orjson.loads(unseal(listed.name, listed.listing or b""))
+    except DamagedStream:
         log.warning("stream %r is left out of the list: it is damaged or in a newer format", listed.name)
         return None
+    return StreamInfo(**members | {"n": listed.n, "shape": Shape(**members["shape"])})
 
 
 def unpack(name: str, entries: list[bytes]) -> Batch:

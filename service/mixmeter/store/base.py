@@ -42,9 +42,9 @@ class Position(NamedTuple):
 
 @dataclass(slots=True)
 class Origin:
-    """A new stream. `definition` stands apart from the snapshot, so that listing loads no state."""
+    """A new stream. `listing` stands apart from the snapshot, so that a list loads no state."""
 
-    definition: bytes
+    listing: bytes
     snapshot: bytes
     n: int = 0
     sources: Mapping[str, int] = field(default_factory=dict)
@@ -92,11 +92,11 @@ class News:
 
 
 class Listed(NamedTuple):
-    """`definition` is `None` for a stream that cannot be read."""
+    """`listing` is `None` for a stream that cannot be read."""
 
     name: str
     n: int
-    definition: bytes | None
+    listing: bytes | None
 
 
 class Store(Protocol):

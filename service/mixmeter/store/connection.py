@@ -60,7 +60,7 @@ class Connection:
         self._lanes: dict[tuple[str, bool], Lane[Command]] = {}
         self._sentinel_pool: Any = self._client.connection_pool if sentinels else None  # type: ignore[union-attr]
         self._follower: asyncio.Task[None] | None = None
-        self._has_failed = False
+        self._has_failed = self._is_closed = False
 
     def call(self, verb: str, key: str, *args: Any) -> asyncio.Future[Any]:
         return self._submit(key, Command((verb, key, *args)))
@@ -89,6 +89,7 @@ class Connection:
     async def close(self) -> None:
         for lane in list(self._lanes.values()):
             await lane.drain()
+        self._is_closed = True
         if self._follower:
             self._follower.cancel()
             await asyncio.wait([self._follower])
@@ -111,7 +112,7 @@ class Connection:
     async def _follow_failovers(self) -> None:
         """With retries off, redis-py's Cluster pipelines do not look for a promoted replica. And Sentinel
         leaves a replaced primary writable for several seconds, so it has to be asked."""
-        while True:
+        while not self._is_closed:  # on Python 3.11, redis-py's `wait_for` can swallow a cancellation
             await asyncio.sleep(FOLLOW_SECONDS)
             with suppress(*FAILURES):
                 if self._sentinel_pool:

@@ -66,7 +66,7 @@ class RedisStore:
         is_listed, count = await asyncio.gather(self._refuse_if_lost(name), self._call("ZCARD", NAMES))
         if count >= self._max_streams and not is_listed:
             raise TooManyStreams(self._max_streams)
-        args = (new_token(), origin.definition, origin.snapshot, origin.n, *chain(*origin.sources.items()))
+        args = (new_token(), origin.listing, origin.snapshot, origin.n, *chain(*origin.sources.items()))
         created = await self._run(CREATE, name, *args, nbytes=len(origin.snapshot))
         await self._relist(name, exists=True)
         return bool(created)
@@ -138,10 +138,8 @@ class RedisStore:
 
     async def _listed(self, name: str) -> Listed:
         try:
-            found, n, definition = await self._redis.call(
-                "HMGET", keys_of(name)[0], "format", "n", "definition"
-            )
-            return Listed(name, int(n), definition if int(found) <= FORMAT else None)
+            found, n, listing = await self._redis.call("HMGET", keys_of(name)[0], "format", "n", "listing")
+            return Listed(name, int(n), listing if int(found) <= FORMAT else None)
         except (ResponseError, TypeError, ValueError):
             return Listed(name, 0, None)
 

@@ -15,7 +15,7 @@ CREATE TABLE streams (
 );
 CREATE TABLE states (
     stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
-    definition BLOB NOT NULL,
+    listing BLOB NOT NULL,
     snapshot BLOB NOT NULL
 );
 CREATE TABLE log (

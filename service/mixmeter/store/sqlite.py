@@ -112,7 +112,7 @@ class SqliteStore:
                 "INSERT INTO streams (name, identity, token, n, snapshot_bytes) VALUES (?, ?, ?, ?, ?)",
                 (name, token, token, origin.n, len(origin.snapshot)),
             ).lastrowid
-            db.execute("INSERT INTO states VALUES (?, ?, ?)", (stream, origin.definition, origin.snapshot))
+            db.execute("INSERT INTO states VALUES (?, ?, ?)", (stream, origin.listing, origin.snapshot))
             rows = [(stream, source, row, self._clock()) for source, row in origin.sources.items()]
             db.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", rows)
             return True
@@ -159,7 +159,7 @@ class SqliteStore:
 
     async def page(self, prefix: str, after: str, limit: int) -> Sequence[Listed]:
         query = (
-            "SELECT name, n, CAST(definition AS BLOB) FROM streams LEFT JOIN states ON stream = id"
+            "SELECT name, n, CAST(listing AS BLOB) FROM streams LEFT JOIN states ON stream = id"
             " WHERE name >= max(:prefix, :after) AND name != :after AND name < :prefix || char(1114111)"
             " ORDER BY name LIMIT :limit"
         )

@@ -16,8 +16,8 @@ from mixmeter.summaries.base import Summary
 from mixmeter.summaries.timeline import Stretch, Timeline
 from mixmeter_client.results import Change, Estimate, Notice, Range
 
-MOST_LIKELIHOODS = 500_000
-"""A window's summary is compressed before use if its buckets hold more numbers than this."""
+MOST_BYTES = 6_000_000
+"""A window's summary is compressed before use if it is larger. Below this, that would not pay."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Excerpt:
         return self.lens.examine(self.workable(self.summary), self.counts, level, anytime=anytime)
 
     def workable(self, summary: Summary) -> Summary:
-        too_large = summary.nbytes > 4 * MOST_LIKELIHOODS
+        too_large = summary.nbytes > MOST_BYTES
         return summary.compressed(self.anchor, bucket=False) if too_large else summary
 
     def estimate(self, level: float) -> Estimate:

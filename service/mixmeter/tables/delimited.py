@@ -44,7 +44,8 @@ def read_delimited(blocks: Iterator[str], hints: Hints) -> Iterator[Grid]:
     line, unfinished = layout.first_line, ""
     for block in chain([text.split("\n", line - 1)[-1]], blocks):
         text = unfinished + block
-        if '"' in text and (at := f"\n{text}".find('\n""\n')) >= 0:  # how a lone column shows a missing value
+        is_lone = len(layout.heading.names) == 1  # such a column shows a missing value as ""
+        if is_lone and '"' in text and (at := f"\n{text}".find('\n""\n')) >= 0:
             line += text.count("\n", 0, at)
             raise InvalidInput(f"line {line}: {EMPTY}")
         frame, lines, unfinished = _regular(text, line, layout) or _irregular(text, line, layout)
