@@ -41,6 +41,15 @@ def test_every_format_gives_exactly_the_librarys_numbers(http, create, name, mod
     assert http.get(f"{path}/estimate").json() == as_json(stream.estimate())
 
 
+def test_a_binary_body_may_end_with_its_times(http, create, name):
+    path, stream = create(SCORES), Stream(SCORES, seed=7, name=name)
+    rows, times = np.random.default_rng(1).dirichlet([1, 2, 3], 50), 1.7e9 + 0.25 * np.arange(50)
+    url, data = f"{path}/observations?timed=true", rows.tobytes() + times.tobytes()
+    assert_problem(http.post(url, content=data[8:], headers=BINARY), 422, "invalid_input", "and a time")
+    assert http.post(url, content=data, headers=BINARY).json() == as_json(stream.observe_many(rows, times))
+    assert http.get(f"{path}/estimate?last=9").json() == as_json(stream.estimate(last=9))
+
+
 def test_a_long_list_of_objects_is_matched_by_class_name(http, create):
     url, rows = f"{create(SCORES)}/observations", np.random.default_rng(1).dirichlet([1, 2, 3], 3000)
     values = [{"c": c, "a": a, "b": b} for a, b, c in rows.tolist()]

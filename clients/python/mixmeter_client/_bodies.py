@@ -22,6 +22,7 @@ class Body(NamedTuple):
     content: bytes
     content_type: str = JSON
     columns: int | None = None
+    timed: bool | None = None
 
 
 def as_json(**members: Any) -> Body:
@@ -40,9 +41,22 @@ def as_json(**members: Any) -> Body:
 
 def observations(values: Any, times: Any, time: Any) -> Body:
     """`values` as `rows` returns them."""
-    if times is None and time is None and len(values) and (body := _as_binary(values)):
-        return body
-    return as_json(values=values, times=None if times is None else rows(times, "times"), time=time)
+    times = None if times is None else rows(_in_seconds(times), "times")
+    if time is None and len(values) and (body := _as_binary(values)):
+        if times is None:
+            return body
+        if len(times) == len(values) and (stamps := _as_binary(times)) and stamps.columns == 1:
+            return body._replace(content=body.content + stamps.content, timed=True)
+    return as_json(values=values, times=times, time=time)
+
+
+def _in_seconds(times: Any) -> Any:
+    """An array or column of datetime64 as Unix seconds, which hold microseconds until the year 2242."""
+    if hasattr(times, "__array__") and (numpy := sys.modules.get("numpy")):
+        found = numpy.asanyarray(times)
+        if found.dtype.kind == "M":
+            return (found.astype("datetime64[us]") - numpy.datetime64(0, "us")) / numpy.timedelta64(1, "s")
+    return times
 
 
 def rows(values: Any, field: str = "values", classes: Sequence[str] | None = None) -> Any:

@@ -171,7 +171,8 @@ def observe_many(
     """
     classes = (yield from info(self)).classes if is_frame(values) else None
     body = _bodies.observations(rows(values, classes=classes), times, time)
-    query = {"posteriors": posteriors or None, "columns": body.columns, "source": source, "offset": offset}
+    query = {"posteriors": posteriors or None, "source": source, "offset": offset}
+    query |= {"columns": body.columns, "timed": body.timed}
     return (yield from _post(self, body, query, idempotency_key))
 
 

@@ -1062,6 +1062,7 @@ export interface operations {
                 posteriors?: boolean;
                 source?: string | null;
                 time_column?: string | null;
+                timed?: boolean;
             };
             header?: {
                 "Idempotency-Key"?: string | null;

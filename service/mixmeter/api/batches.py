@@ -48,8 +48,8 @@ class Posted(NamedTuple):
 def check_query(query: ObservationsQuery, format: Format) -> None:
     if (query.source is None) != (query.offset is None):
         raise InvalidInput("source and offset: give both or neither")
-    if query.columns and format != "binary":
-        raise InvalidInput("columns: this is for application/octet-stream bodies")
+    if (query.columns or query.timed) and format != "binary":
+        raise InvalidInput("columns and timed: these are for application/octet-stream bodies")
     if (query.column or query.time_column) and format not in ("csv", "ndjson"):
         raise InvalidInput("column and time_column: these are for text/csv and application/x-ndjson bodies")
 
@@ -79,7 +79,7 @@ def from_any(data: bytes, format: Format, model: Model, query: ObservationsQuery
         check_table(data, format)
         table = read_body(data, format, model, query.column, query.time_column)
         return Posted(table.values, table.times, locate=table.locate)
-    return Posted(_floats(data, model, query.columns), locate=lambda row: f"row {row + 1}")
+    return _from_binary(data, model, query.columns, query.timed)
 
 
 def check_table(data: bytes, format: Format) -> None:
@@ -90,7 +90,7 @@ def check_table(data: bytes, format: Format) -> None:
         check_depth(data)
 
 
-def _floats(data: bytes, model: Model, columns: int | None) -> Any:
+def _from_binary(data: bytes, model: Model, columns: int | None, timed: bool) -> Posted:
     kind, widths = model.shape.kind, model.shape.widths
     allowed = " or ".join(map(str, widths))
     if kind == "text":
@@ -100,7 +100,10 @@ def _floats(data: bytes, model: Model, columns: int | None) -> Any:
     width = columns or widths[0]
     if width not in widths:
         raise InvalidInput(f"columns: a row of this stream holds {allowed} numbers, not {width}")
-    if len(data) % (8 * width):
-        raise InvalidInput(f"the body's {len(data):,} bytes are not whole rows of {width} float64 numbers")
-    values = np.frombuffer(data, "<f8")
-    return values if width == 1 else values.reshape(-1, width)
+    rows, rest = divmod(len(data), 8 * (width + timed))
+    if rest:
+        each = f"{width} float64 numbers" + " and a time" * timed
+        raise InvalidInput(f"the body's {len(data):,} bytes are not whole rows of {each}")
+    values, times = np.split(np.frombuffer(data, "<f8"), [rows * width])
+    values = values if width == 1 else values.reshape(-1, width)
+    return Posted(values, times if timed else None, locate=lambda row: f"row {row + 1}")

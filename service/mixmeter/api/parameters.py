@@ -67,6 +67,9 @@ class ObservationsQuery(Strict):
     source: Name | None = Field(None, description="Names a long load, whose next row the stream stores.")
     offset: int | None = Field(None, ge=0, le=2**53, description="The batch's first row in `source`, from 0.")
     columns: int | None = Field(None, ge=1, le=2**16, description="Binary bodies: the numbers in a row.")
+    timed: bool = Field(
+        False, description="Binary bodies: after the rows comes each one's time, in Unix seconds."
+    )
     column: list[Name] = Field([], description="CSV and NDJSON: the columns to read, in class order.")
     time_column: Name | None = Field(None, description="CSV and NDJSON: the column of times.")
 

@@ -73,8 +73,8 @@ def _post(stream: "RemoteStream", rows: "Observations", source: str, offset: int
 
     with rows.located():
         try:
-            if rows.times is None and getattr(rows.values, "dtype", None) == "float64":
-                return stream.observe_many(rows.values, source=source, offset=offset)
+            if getattr(rows.values, "dtype", None) == "float64":
+                return stream.observe_many(rows.values, rows.times, source=source, offset=offset)
             body = orjson.dumps(
                 {"values": rows.values, "times": rows.times}, option=orjson.OPT_SERIALIZE_NUMPY
             )

@@ -97,7 +97,9 @@ async def _read(
     def read() -> tuple[Posted, bytes]:
         posted = batches.from_any(data, format, model, query)
         limits.check_rows(len(posted.values), len(model.names), query.posteriors)
-        digest = hashlib.sha256(repr((format, query.columns, query.column, query.time_column)).encode())
+        digest = hashlib.sha256(
+            repr((format, query.columns, query.timed, query.column, query.time_column)).encode()
+        )
         digest.update(data if key else b"")
         return posted, digest.digest()
 
