@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from redis import Redis
+
 from benchmarks.harness import Options, Row
 from benchmarks.http_load import ONE, POST, baseline, durable_redis, load, serving
 
@@ -28,13 +30,22 @@ def run(options: Options) -> Iterator[Row]:
             with serving(url, streams=100, workers=workers) as service:
                 for keys in (False, True) if setup == "Redis" else (False,):
                     for streams in (1, 100):
+                        before = _cpu_seconds(redis)
                         result = load(service.url, POST, seconds, body=ONE, streams=streams, keys=keys)
+                        each = (_cpu_seconds(redis) - before) / (result.rate * seconds)
                         what = f"{setup}; {_streams(streams)}" + "; idempotency keys" * keys
                         beside = (
                             f"{result.rate / locked[streams].rate:.1f} × the lock, "
                             f"{result.rate / empty.rate:.2f} × the empty route; {result.latency}"
                         )
-                        yield Row(what, result.rate, "requests/s", beside)
+                        in_redis = f"; {1e6 * each:.0f} µs of Redis's CPU each" if url else ""
+                        yield Row(what, result.rate, "requests/s", beside + in_redis)
+
+
+def _cpu_seconds(url: str) -> float:
+    with Redis.from_url(url) as client:
+        used = client.info("cpu")
+    return used["used_cpu_user"] + used["used_cpu_sys"]
 
 
 def _streams(count: int) -> str:
