@@ -159,3 +159,13 @@ def test_gauss_nodes_keep_six_moments(values):
     size = gauss_nodes(sums, nodes, weights)
     assert size == min(3, len(set(values)))
     assert weights[:size] @ np.vander(nodes[:size], 6, increasing=True) == pytest.approx(sums, rel=1e-9)
+
+
+@pytest.mark.parametrize(("classes", "spacing", "n"), [(20, 0.5, 10), (64, 0.1, 10), (64, 0.1, 500)])
+def test_classes_that_the_data_cannot_all_tell_apart_still_reach_the_maximum(classes, spacing, n):
+    means = spacing * np.arange(classes)
+    for seed in range(5):
+        x = draw(means, np.full(classes, 1 / classes), n, seed)
+        f, estimate = densities(x, means), estimate_of(means, x)
+        assert (f / (f @ shares(estimate))[:, None]).mean(axis=0).max() < 1 + 1e-5  # no class would rise
+        assert all(share.interval[1] - share.interval[0] > 0.01 for share in estimate.proportions.values())

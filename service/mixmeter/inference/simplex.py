@@ -161,9 +161,9 @@ def _newton_step(pull: Floats, matrix: Floats, free: Array, largest: int, step: 
                 entry -= factor[a, c] * factor[b, c]
             if b < a:
                 factor[a, b] = entry / factor[b, b]
-            else:  # the floor leaves classes that the data cannot tell apart where they are
-                floor = 1e-11 * (matrix[k, k] + matrix[largest, largest]) + 1e-100
-                factor[a, a] = math.sqrt(max(entry, floor))
+            else:  # without a ridge, rounding explodes where the data cannot tell classes apart
+                ridge = 1e-11 * (matrix[k, k] + matrix[largest, largest]) + 1e-100
+                factor[a, a] = math.sqrt(max(entry, 0.0) + ridge)
         entry = pull[k] - pull[largest]
         for c in range(a):
             entry -= factor[a, c] * solved[c]
