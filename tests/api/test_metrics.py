@@ -1,8 +1,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from mixmeter.api import metrics
+from mixmeter.runtime import Capacity
 from tests.api.cases import scrape
+from tests.runtimes import running
 
 ALERTS = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 
@@ -26,6 +30,15 @@ def test_streams_past_the_cap_are_left_out_and_that_is_said(http, create, name):
         create(suffix=suffix)
     value = scrape(http, prefix=name)
     assert (value("stream_readable"), value("streams_truncated")) == (3, 1)
+
+
+@pytest.mark.anyio
+async def test_an_overloaded_worker_is_still_scraped(tmp_path):
+    async with running(data_dir=tmp_path, capacity=Capacity(queued_requests=0)) as runtime:
+        taken = metrics.Scrape()
+        await taken.read(runtime, "", 10)
+    assert b"mixmeter_store_up 1.0" in taken.render()
+    assert b"mixmeter_streams_truncated 1.0" in taken.render()
 
 
 def test_the_alerts_use_metrics_that_exist():

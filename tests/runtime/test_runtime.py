@@ -200,6 +200,32 @@ async def test_cancelled_requests_leave_all_consistent(runtime, store_options):
         assert len((await later.list_streams("t")).streams) == 11  # the first was cancelled before it began
 
 
+async def test_a_create_that_meets_a_delete_makes_the_stream(runtime, spy, monkeypatch):
+    create = spy.store.create
+
+    async def then_deleted(name, origin):
+        if not (created := await create(name, origin)):
+            await spy.store.delete(name)
+        return created
+
+    monkeypatch.setattr(spy.store, "create", then_deleted)
+    assert await runtime.create("s", DEFINITION) == (replay([]).info(), True)
+
+
+async def test_slow_questions_that_wait_together_are_answered_once(store_options):
+    seconds = itertools.count(NOW)
+    async with running(**store_options, clock=lambda: next(seconds)) as runtime:
+        await runtime.create("s", DEFINITION)
+        await runtime.observe("s", sample(100))
+        hour = Window(window="1h")
+        for ask in (runtime.history, runtime.histogram, lambda name: runtime.estimate(name, window=hour)):
+            first, *others = await asyncio.gather(*(ask("s") for _ in range(5)))
+            assert all(each is first for each in others)
+            assert await ask("s") is not first
+        wide, narrow = await asyncio.gather(runtime.history("s", 0.99), runtime.history("s", 0.5))
+        assert wide != narrow
+
+
 async def test_a_list_gives_only_the_type_of_a_large_model(runtime):
     bins = {"family": "histogram", "edges": list(range(5001)), "weights": [1] * 5000}
     model = {"type": "densities", "components": [NORMALS["components"][0], {"name": "wide", **bins}]}

@@ -5,11 +5,13 @@ from contextlib import aclosing
 
 import pytest
 
-from mixmeter.store import DamagedStream, StoreUnavailable
-from mixmeter.store.redis import keys_of
+from mixmeter.api.metrics import Scrape
+from mixmeter.store import DamagedStream, StoreUnavailable, StreamNotFound, open_store
+from mixmeter.store.redis import NAMES, keys_of
 from mixmeter.streams import Definition, Stream
 from tests.runtimes import DEFINITION, replay, running, sample
 from tests.servers import RedisServer
+from tests.stores import PATIENT
 
 pytestmark = pytest.mark.anyio
 
@@ -123,6 +125,42 @@ async def test_changed_bytes_are_an_error_on_that_stream(workers, redis_server, 
     await two.delete("s")
     await two.create("s", DEFINITION)
     assert (await one.observe("s", [1.0]))[0].n == 1
+
+
+@pytest.mark.parametrize("damage", [("DEL", HEAD), ("HSET", HEAD, "format", 2)], ids=["evicted", "newer"])
+async def test_an_unreadable_stream_is_named_in_the_list_and_the_metrics(workers, redis_server, damage):
+    one, two = workers
+    await one.create("t", DEFINITION)
+    redis_server.client.execute_command(*damage)
+    page = await two.list_streams()
+    assert ([info.name for info in page.streams], page.unreadable) == (["t"], ["s"])
+    scrape = Scrape()
+    await scrape.read(two, "", 10)
+    assert b'mixmeter_stream_readable{stream="s"} 0.0' in scrape.render()
+    assert b'mixmeter_stream_readable{stream="t"} 1.0' in scrape.render()
+
+
+async def test_a_name_that_outlives_its_stream_for_a_moment_is_not_damage(
+    redis_url, redis_server, monkeypatch
+):
+    """As when one worker lists a stream that it has made, and that another has just deleted."""
+    store = open_store(redis_url=redis_url, timeout=PATIENT)
+    exists, looks = store._exists, []
+
+    async def late(name):
+        looks.append(name)
+        if len(looks) % 2 == 0:
+            redis_server.client.zrem(NAMES, name)
+        return await exists(name)
+
+    monkeypatch.setattr(store, "_exists", late)
+    async with running(store) as runtime:
+        redis_server.client.zadd(NAMES, {"s": 0})
+        with pytest.raises(StreamNotFound):
+            await runtime.estimate("s")
+        redis_server.client.zadd(NAMES, {"s": 0})
+        page = await runtime.list_streams()
+        assert (page.streams, page.unreadable) == ([], [])
 
 
 async def test_reads_are_served_while_redis_is_full(tmp_path, caplog):

@@ -630,6 +630,7 @@ export interface components {
         StreamPage: {
             next: string | null;
             streams: components["schemas"]["StreamInfo"][];
+            unreadable: string[];
         };
         StudentT: {
             df: number;

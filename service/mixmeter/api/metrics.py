@@ -6,6 +6,7 @@ A stream's gauges are read from the store at each scrape, so they too are the sa
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -15,7 +16,7 @@ from prometheus_client.registry import Collector
 
 from mixmeter.errors import MixmeterError
 from mixmeter.runtime import Runtime
-from mixmeter.store import StoreUnavailable, StreamNotFound
+from mixmeter.store import Overloaded, StoreUnavailable, StreamNotFound
 from mixmeter_client.results import Estimate
 
 SCRAPE_SECONDS = 5
@@ -67,7 +68,8 @@ class Scrape(Collector):
     async def read(self, runtime: Runtime, prefix: str, most: int) -> None:
         up = complete = False
         try:
-            complete = most == 0 or await self._read_streams(runtime, prefix, most)
+            with suppress(Overloaded):  # just when the counts are wanted most
+                complete = most == 0 or await self._read_streams(runtime, prefix, most)
             await runtime.ready()
             up = True
         except StoreUnavailable:
@@ -86,6 +88,8 @@ class Scrape(Collector):
     async def _read_streams(self, runtime: Runtime, prefix: str, most: int) -> bool:
         deadline = time.monotonic() + SCRAPE_SECONDS
         page = await runtime.list_streams(prefix, most)
+        for name in page.unreadable:
+            self._set("stream_readable", 0, name)
         for stream in page.streams:
             if time.monotonic() > deadline:
                 return False
@@ -93,7 +97,7 @@ class Scrape(Collector):
                 self._add(stream.name, await runtime.estimate(stream.name))
             except StreamNotFound:
                 continue
-            except StoreUnavailable:
+            except (StoreUnavailable, Overloaded):
                 raise
             except MixmeterError:
                 self._set("stream_readable", 0, stream.name)

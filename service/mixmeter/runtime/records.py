@@ -1,6 +1,5 @@
 """Between streams and the bytes in a store. Whatever is stored starts with its checksum."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from zlib import crc32
@@ -12,8 +11,6 @@ from mixmeter.store import DamagedStream
 from mixmeter.store.base import Listed, News, Origin
 from mixmeter.streams import Batch, Stream
 from mixmeter_client.results import Shape, StreamInfo
-
-log = logging.getLogger(__name__)
 
 LISTED_MODEL_BYTES = 16_384
 """A list gives only the type of a larger model. A calibrated one can take megabytes."""
@@ -45,7 +42,6 @@ def info_of(listed: Listed) -> StreamInfo | None:
     try:
         members = orjson.loads(unseal(listed.name, listed.listing or b""))
     except DamagedStream:
-        log.warning("stream %r is left out of the list: it is damaged or in a newer format", listed.name)
         return None
     return StreamInfo(**members | {"n": listed.n, "shape": Shape(**members["shape"])})
 

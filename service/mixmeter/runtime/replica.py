@@ -38,6 +38,7 @@ class Read(NamedTuple):
     question: Callable[[Stream], Any]
     is_quick: Callable[[Stream], bool]
     key: Hashable | None
+    stamp: Hashable | None
     future: asyncio.Future[Any]
 
 
@@ -75,11 +76,19 @@ class Replica:
         return write.future
 
     def read(
-        self, question: Callable[[Stream], T], is_quick: Callable[[Stream], bool], key: Hashable | None = None
+        self,
+        question: Callable[[Stream], T],
+        is_quick: Callable[[Stream], bool],
+        key: Hashable | None = None,
+        stamp: Hashable | None = None,
     ) -> asyncio.Future[T]:
-        """Ask the stream once it has caught up. An answer with a `key` is kept until the stream changes."""
+        """Ask the stream once it has caught up.
+
+        Reads that wait together with one `key` share an answer. With a `stamp`, it is also kept for
+        later reads with both, until the stream changes.
+        """
         future = asyncio.get_running_loop().create_future()
-        self._reads.append(Read(question, is_quick, key, future))
+        self._reads.append(Read(question, is_quick, key, stamp, future))
         self._wake()
         return future
 
@@ -122,9 +131,12 @@ class Replica:
             else:
                 self.stream = None
             return
-        for read in reads:
+        shared: dict[Hashable, object] = {}
+        for read in reversed(reads):  # the latest stamp is good for the earlier ones too
             if not read.future.done():
-                settle(read.future, self._answers.get(read.key) or await self._answer(read))
+                if read.key is None or read.key not in shared:
+                    shared[read.key] = self._answers.get((read.key, read.stamp)) or await self._answer(read)
+                settle(read.future, shared[read.key])
 
     async def _answer(self, read: Read) -> object:
         assert self.stream
@@ -132,10 +144,10 @@ class Replica:
             answer = await _compute(read.is_quick(self.stream), read.question, self.stream)
         except Exception as error:
             return error
-        if read.key is not None:
+        if read.stamp is not None:
             if len(self._answers) >= MAX_ANSWERS:
                 del self._answers[next(iter(self._answers))]
-            self._answers[read.key] = answer
+            self._answers[read.key, read.stamp] = answer
         return answer
 
     async def _commit(self, group: list[Write]) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -17,11 +18,20 @@ from mixmeter.runtime.backup import Backup
 from mixmeter.runtime.cache import Cache
 from mixmeter.runtime.watch import Watcher
 from mixmeter.runtime.writes import Write
-from mixmeter.store import Overloaded, Store, StoreUnavailable, StreamConflict, StreamNotFound
+from mixmeter.store import (
+    DamagedStream,
+    NewerFormat,
+    Overloaded,
+    Store,
+    StoreUnavailable,
+    StreamConflict,
+    StreamNotFound,
+)
 from mixmeter.store.errors import WritesRefused
 from mixmeter.streams import Definition, Stream, Window, pool
 from mixmeter.streams.times import rfc3339
-from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo, StreamPage
+from mixmeter_client import results
+from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -49,6 +59,13 @@ def _arguments(window: Window) -> dict[str, Any]:
         "since": None if window.since is None else rfc3339(window.since),
         "until": None if window.until is None else rfc3339(window.until),
     }
+
+
+@dataclass(slots=True)
+class StreamPage(results.StreamPage):
+    """Streams by name. Pass `next` as `cursor` for more. Those `unreadable` are damaged or too new."""
+
+    unreadable: list[str]
 
 
 @dataclass(frozen=True)
@@ -107,18 +124,20 @@ class Runtime:
 
     async def create(self, name: str, definition: Definition) -> tuple[StreamInfo, bool]:
         """The stream, and whether this call made it."""
-        try:
-            if info := await self._add(name, lambda: Stream.of(definition, name=name), {}):
-                return info, True
-        except WritesRefused as refusal:
+        while True:
             try:
-                await self.version(name)
-            except StreamNotFound:
-                raise refusal from None
-        stored, info = await self._ask(name, lambda stream: (stream.definition, stream.info()))
-        if not definition.matches(stored):
-            raise StreamConflict(f"stream {name!r} exists with another definition")
-        return info, False
+                if info := await self._add(name, lambda: Stream.of(definition, name=name), {}):
+                    return info, True
+            except WritesRefused as refusal:
+                try:
+                    await self.version(name)
+                except StreamNotFound:
+                    raise refusal from None
+            with suppress(StreamNotFound):  # deleted meanwhile, so the name is free again
+                stored, info = await self._ask(name, lambda stream: (stream.definition, stream.info()))
+                if not definition.matches(stored):
+                    raise StreamConflict(f"stream {name!r} exists with another definition")
+                return info, False
 
     async def info(self, name: str) -> StreamInfo:
         return await self._ask(name, Stream.info)
@@ -127,10 +146,21 @@ class Runtime:
         return await self._ask(name, lambda stream: stream.model)
 
     async def list_streams(self, prefix: str = "", limit: int = 100, cursor: str | None = None) -> StreamPage:
-        """Streams by name, without those that are damaged. The cursor is the last name of the page before."""
+        """Streams by name. The cursor is the last name of the page before."""
         listed = await self._errand(self._store.page, prefix, cursor or "", limit + 1)
-        infos = await asyncio.to_thread(lambda: [*filter(None, map(records.info_of, listed[:limit]))])
-        return StreamPage(infos, listed[limit - 1].name if len(listed) > limit else None)
+        infos = await asyncio.to_thread(lambda: {each.name: records.info_of(each) for each in listed[:limit]})
+        unreadable = []
+
+        async def look_closer(name: str) -> None:
+            try:
+                with suppress(StreamNotFound):  # it may only have been deleted meanwhile
+                    infos[name] = await self.info(name)
+            except (DamagedStream, NewerFormat):
+                unreadable.append(name)
+
+        await asyncio.gather(*(look_closer(name) for name, info in infos.items() if info is None))
+        last = listed[limit - 1].name if len(listed) > limit else None
+        return StreamPage([*filter(None, infos.values())], last, sorted(unreadable))
 
     async def delete(self, name: str) -> None:
         await self._errand(self._store.delete, name)
@@ -177,12 +207,13 @@ class Runtime:
     async def history(
         self, name: str, level: float = 0.95, window: Window = EVERYTHING, steps: int = 60
     ) -> History:
+        key = ("history", level, window, steps)
         return await self._ask(
-            name, lambda stream: stream.history(level, steps=steps, **_arguments(window)), _never
+            name, lambda stream: stream.history(level, steps=steps, **_arguments(window)), _never, key
         )
 
     async def histogram(self, name: str) -> Histogram:
-        return await self._ask(name, Stream.histogram, _never)
+        return await self._ask(name, Stream.histogram, _never, "histogram")
 
     async def pooled(
         self, names: Sequence[str], level: float = 0.95, window: Window = EVERYTHING
@@ -240,10 +271,10 @@ class Runtime:
             return estimate, orjson.dumps(estimate)
 
         if window.is_everything:
-            return await self._ask(name, compute, _if_quick, level)
+            return await self._ask(name, compute, _if_quick, level, 0)
         # A window of time slides even if nothing arrives, so its answer is kept for a tenth of a second.
         tick = 0 if window.last else self._clock() // 0.1
-        return await self._ask(name, compute, _never, (level, window, tick))
+        return await self._ask(name, compute, _never, (level, window), tick)
 
     async def _ask(
         self,
@@ -251,10 +282,11 @@ class Runtime:
         question: Callable[[Stream], T],
         is_quick: Callable[[Stream], bool] = _always,
         key: Hashable | None = None,
+        stamp: Hashable | None = None,
     ) -> T:
         self._admit(0)
         try:
-            return await self._cache.replica(name).read(question, is_quick, key)
+            return await self._cache.replica(name).read(question, is_quick, key, stamp)
         finally:
             self._release(0)
 

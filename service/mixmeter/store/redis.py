@@ -28,6 +28,9 @@ NAMES = "mixmeter:streams"
 """A sorted set, for listing. In a Cluster it cannot change atomically with a stream, so a name is added
 after its stream and removed before it: a name without a stream then means that the stream was evicted."""
 
+LOST_CHECKS, LOST_PAUSE = 8, 0.02
+"""A create that races a delete also leaves a name without a stream, but only for a round trip or two."""
+
 _NOWHERE = Position(-1, b"")
 
 
@@ -152,11 +155,14 @@ class RedisStore:
             exists = not exists
 
     async def _refuse_if_lost(self, name: str) -> bool:
-        """Whether the name is listed. It is looked up twice, as a delete may be under way."""
-        is_listed = await self._is_listed(name)
-        if is_listed and not await self._exists(name) and await self._is_listed(name):
-            raise DamagedStream(name, "it was evicted")
-        return is_listed
+        """Whether the name is listed. One that stays so without its stream was evicted."""
+        for _ in range(LOST_CHECKS):
+            if not await self._is_listed(name):
+                return False
+            if await self._exists(name):
+                return True
+            await asyncio.sleep(LOST_PAUSE)
+        raise DamagedStream(name, "it was evicted")
 
     async def _exists(self, name: str) -> bool:
         return bool(await self._call("EXISTS", keys_of(name)[0]))
