@@ -1,13 +1,19 @@
 import asyncio
 import threading
 
+import numpy as np
 import pytest
 from starlette.requests import Request
 
 from mixmeter.api import limits
 from mixmeter.api.bodies import Body, Room
+from mixmeter.api.parameters import ObservationsQuery
 from mixmeter.api.problems import MalformedBody, SlowBody, TooLarge
+from mixmeter.api.routes.observations import add_observations
+from mixmeter.api.settings import Settings
+from mixmeter.api.worker import Worker
 from mixmeter.store import Overloaded
+from tests.runtimes import DEFINITION, running
 
 pytestmark = pytest.mark.anyio
 
@@ -40,6 +46,30 @@ async def test_an_unfinished_body_is_dropped(monkeypatch, end, error):
     with pytest.raises(error):
         await upload(room, chunk(True), *end).__aenter__()
     assert room.held == 0
+
+
+@pytest.mark.parametrize(("posteriors", "rows", "at_once"), [(False, 512, 5), (True, 512, 2), (True, 513, 2)])
+async def test_batches_that_grow_large_take_turns(tmp_path, monkeypatch, posteriors, rows, at_once):
+    monkeypatch.setattr(limits, "LARGE_BYTES", 512 * 8)
+    scope = {"type": "http", "headers": [(b"content-type", b"application/octet-stream")]}
+    query, waiting = ObservationsQuery(posteriors=posteriors), []
+
+    async def receive():
+        return {"type": "http.request", "body": np.ones(rows).tobytes()}
+
+    async with running(data_dir=tmp_path) as runtime:
+        await runtime.create("s", DEFINITION)
+        worker, observe = Worker(Settings(), runtime), runtime.observe
+
+        async def watched(*args, **options):
+            waiting.append(runtime.queued_rows // rows + 1)
+            return await observe(*args, **options)
+
+        monkeypatch.setattr(runtime, "observe", watched)
+        await asyncio.gather(
+            *(add_observations(Request(scope, receive), worker, "s", query) for _ in range(5))
+        )
+        assert (max(waiting), (await runtime.info("s")).n) == (at_once, 5 * rows)
 
 
 async def test_a_full_lane_refuses_at_once_and_recovers():

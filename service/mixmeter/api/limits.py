@@ -42,6 +42,11 @@ def check_rows(rows: int, classes: int = 1, posteriors: bool = False) -> None:
         raise TooLarge(f"a request takes at most {most:,} rows{why}: send them in parts")
 
 
+def batch_bytes(rows: int, classes: int, posteriors: bool) -> int:
+    """What counting a batch takes, as the size of a body of two classes that takes about as much."""
+    return 4 * rows * classes * (16 if posteriors else 1)
+
+
 class Lane:
     """Threads for one kind of slow work, so that it holds up neither the event loop nor any other kind."""
 

@@ -14,6 +14,7 @@ from mixmeter.api.reference import json_body
 from mixmeter.api.replies import JSON, encode_with_posteriors, reply
 from mixmeter.api.worker import ThisWorker, Worker
 from mixmeter.errors import InvalidObservation
+from mixmeter.models.base import Model
 from mixmeter.schema import Strict
 from mixmeter_client.results import Receipt
 
@@ -74,8 +75,12 @@ async def add_observations(
         if len(data) <= limits.SMALL_BYTES and body.format == "json":
             return await _count(worker, name, query, key, batches.from_json(data), data)
         async with worker.turn(len(data)):
-            posted, fingerprint = await _read(worker, name, query, key, data, body.format)
-            return await _count(worker, name, query, key, posted, fingerprint)
+            model = await worker.runtime.model(name)
+            posted, fingerprint = await _read(worker, model, query, key, data, body.format)
+            # Many classes, or posteriors, make a large job of a body that needed no turn.
+            size = limits.batch_bytes(len(posted.values), len(model.names), query.posteriors)
+            async with worker.turn(size if len(data) <= limits.LARGE_BYTES else 0):
+                return await _count(worker, name, query, key, posted, fingerprint)
 
 
 @router.get("/sources/{source:path}", response_model=Source, responses=documented(*STREAM_ERRORS))
@@ -90,10 +95,8 @@ async def get_source(
 
 
 async def _read(
-    worker: Worker, name: str, query: ObservationsQuery, key: str | None, data: bytes, format: Format
+    worker: Worker, model: Model, query: ObservationsQuery, key: str | None, data: bytes, format: Format
 ) -> tuple[Posted, bytes]:
-    model = await worker.runtime.model(name)
-
     def read() -> tuple[Posted, bytes]:
         posted = batches.from_any(data, format, model, query)
         limits.check_rows(len(posted.values), len(model.names), query.posteriors)
