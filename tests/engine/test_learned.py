@@ -75,3 +75,40 @@ def test_wild_values_fold():
     stream = learned(components=3)
     stream.observe_many([0.0, 1e100, -1e100, 1e-300, 5e-324, 1.0] * 10 + list(range(300)))
     assert shares(stream.estimate()).sum() == pytest.approx(1)
+
+
+def test_a_spare_component_raises_neither_misfit_nor_drift():
+    stream, rng = learned(), np.random.default_rng(1)
+    for part in np.split(rng.normal(size=400_000), 4):
+        stream.observe_many(part)
+        assert (
+            codes(stream.estimate()) == codes(stream.estimate(last=stream.n // 2)) == ["too_few_components"]
+        )
+
+
+def test_it_says_so_when_an_outlier_has_taken_a_component():
+    stream = learned()
+    stream.observe_many([*draw([0, 3], [0.7, 0.3], 500, seed=6), 9999])
+    assert "thin_component" in codes(stream.estimate())
+
+
+def test_a_window_of_many_buckets_finds_the_components_and_not_the_buckets_grain():
+    x, stream = draw([0, 1.5], [0.7, 0.3], 100_000, seed=7), learned()
+    stream.observe_many(x)
+    window = stream.estimate(last=50_000)
+    expected = fit(x[-window.n :], components=2).proportions["c1"]
+    assert window.proportions["c1"].interval == pytest.approx(
+        expected.interval, abs=0.1 * expected.standard_error
+    )
+    assert codes(window) == []
+
+
+def test_a_narrow_component_is_no_misfit_in_a_window_but_a_third_one_is():
+    stream, rng = learned(), np.random.default_rng(3)
+    stream.observe_many(
+        np.where(rng.random(150_000) < 0.1, rng.normal(0.5, 0.05, 150_000), rng.normal(size=150_000))
+    )
+    assert codes(stream.estimate(last=75_000)) == []
+    stream = learned()
+    stream.observe_many(draw([0, 5, 12], [0.45, 0.45, 0.1], 50_000, seed=5))
+    assert codes(stream.estimate(last=25_000)) == codes(stream.estimate()) == ["misfit"]

@@ -215,3 +215,12 @@ def test_a_pool_refuses_other_models_and_repeats():
         pool([a, b])
     with pytest.raises(InvalidInput, match="twice"):
         pool([a, a])
+
+
+def test_a_later_change_that_moves_no_share_does_not_hide_drift():
+    stream = new(2, 0)
+    stream.observe_many(draw([2, 0], [0.3, 0.7], 5000, seed=1))
+    stream.observe_many(draw([3], [1], 1000, seed=2))
+    stream.observe_many(draw([5], [1], 1000, seed=3))
+    (change,) = changes(stream.estimate())
+    assert (change.before["k0"], change.after["k0"]) == pytest.approx((0.3, 1), abs=0.05)

@@ -17,6 +17,8 @@ NARROW = 10.0
 """A component is narrow when the typical one is this many times as wide."""
 SPIKE, FEW = 5.0, 15
 """One of so few observations is suspect from this many times on, and twice as much: close values happen."""
+HEAP = 0.05
+"""The largest share of a sample that the coinciding points of merged summaries heap up in one place."""
 
 
 @kernel
@@ -44,6 +46,27 @@ def doubt_of(points: Points, at: Parameters, law: int, n: float) -> float:
             if sd < step:
                 on_grid = 1 + 2 * (math.exp(-0.5 * (step / sd) ** 2) + math.exp(-2 * (step / sd) ** 2))
                 doubt += size * max(0.0, math.log(on_grid * step / (sd * math.sqrt(2 * math.pi))))
+    return doubt
+
+
+@kernel
+def doubt_of_heaps(points: Points, at: Parameters, known: Parameters, n: float) -> float:
+    """The most that small, narrow components could gain from such heaps, unless they are `known`."""
+    doubt = widest = 0.0
+    for k in range(len(at.weights)):
+        widest = max(widest, at.spreads[k] if at.weights[k] >= HEAP else 0.0)
+    for k in range(len(at.weights)):
+        mean, sd = at.means[k], at.spreads[k]
+        if at.weights[k] >= HEAP or NARROW * sd > widest:
+            continue
+        heaped = 0.0
+        for i in range(len(points.values)):
+            if points.grain[i] > 0 and abs(points.values[i] - mean) < 3 * sd:
+                heaped += points.weights[i]
+        for j in range(len(known.weights)):
+            if abs(known.means[j] - mean) < 3 * sd and 1 / 3 < known.spreads[j] / sd < 3:
+                heaped = 0.0
+        doubt += min(heaped, n * at.weights[k]) * math.log(widest / sd)
     return doubt
 
 

@@ -10,7 +10,7 @@ normal to log x. The same points give the same bits on every run.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -103,13 +103,14 @@ def fit_mixture(
     *,
     start: Parameters | None = None,
     search: bool = True,
+    known: Parameters | None = None,
 ) -> Mixture:
     """Fit `components` of `family`. Raises `InvalidInput` if there are fewer distinct values than that.
 
     `start` is tried beside the search's own starts. With `search=False` it alone is climbed, which is
-    several times faster and keeps its order.
+    several times faster and keeps its order. `known` is the landscape's.
     """
-    landscape = default_landscape(LAWS[family], values, weights, components)
+    landscape = replace(default_landscape(LAWS[family], values, weights, components), known=known)
     if start is not None and not search and (peak := landscape.finish(start)):
         return Mixture(landscape, [peak])
     return list(ladder(landscape, start))[-1]

@@ -14,7 +14,7 @@ import numpy as np
 
 from mixmeter.arrays import Floats
 from mixmeter.compiled import kernel
-from mixmeter.fitting.doubt import doubt_of
+from mixmeter.fitting.doubt import doubt_of, doubt_of_heaps
 from mixmeter.fitting.em import Parameters, Rules, log_penalty
 from mixmeter.fitting.laws import GAMMA, base, deviation
 from mixmeter.fitting.newton import CONVERGED, UNRESOLVED, Points, climb, e_step
@@ -65,6 +65,8 @@ class Landscape:
     steps: int = STEPS
     wary: bool = True
     """Whether peaks are ranked with their doubt, or by the objective alone."""
+    known: Parameters | None = None
+    """Given where the points merge several summaries: the components seen in a sharper one, if any."""
 
     @cached_property
     def n(self) -> float:
@@ -177,7 +179,8 @@ class Landscape:
         return Peak(at, value, self._doubt(at), taken + more, ending == CONVERGED)
 
     def _doubt(self, at: Parameters) -> float:
-        return doubt_of(self.points, at, self.rules.law, self.n) if self.wary else 0.0
+        heaps = 0.0 if self.known is None else doubt_of_heaps(self.points, at, self.known, self.n)
+        return heaps + doubt_of(self.points, at, self.rules.law, self.n) if self.wary else 0.0
 
     @cached_property
     def _base(self) -> float:

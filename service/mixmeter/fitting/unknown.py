@@ -1,7 +1,7 @@
 """Fits that find the components too."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -94,6 +94,19 @@ def describe(family: str, mean: float, spread: float) -> dict[str, float]:
         case "gamma":
             return {"shape": 1 / (spread * spread), "rate": 1 / (spread * spread) / mean}
     return {"rate": 1 / mean} if family == "exponential" else {"mean": mean}
+
+
+def thin_components(sizes: Floats, names: Sequence[str]) -> Iterator[Notice]:
+    for k in np.flatnonzero(sizes < THIN).tolist():
+        rest = (
+            "less than one observation",
+            "one observation",
+            "two observations",
+            "under three observations",
+        )
+        yield Notice(
+            "thin_component", f"{names[k]} rests on {rest[round(sizes[k])]}, too few to estimate it from."
+        )
 
 
 def _supported(x: Floats, family: str) -> Floats:
@@ -225,23 +238,14 @@ def _standard_errors(family: str, mixture: Mixture, k: int) -> dict[str, Any]:
 
 
 def _warnings(mixture: Mixture, at: Parameters, names: list[str], degenerate: bool) -> Iterator[Notice]:
-    bounds, sizes = mixture.landscape.rules, at.weights * mixture.landscape.n
+    bounds = mixture.landscape.rules
     if degenerate:
         yield Notice(
             "degenerate",
             "The fit degenerated: a component collapsed onto one value, where the likelihood is unbounded. "
             "These are the last finite parameters, not an estimate. Use the penalized method.",
         )
-    for k in np.flatnonzero(sizes < THIN):
-        rest = (
-            "less than one observation",
-            "one observation",
-            "two observations",
-            "under three observations",
-        )
-        yield Notice(
-            "thin_component", f"{names[k]} rests on {rest[round(sizes[k])]}, too few to estimate it from."
-        )
+    yield from thin_components(at.weights * mixture.landscape.n, names)
     if len(names) == 1:
         yield Notice(
             "one_component", "There is one component, so no shares to meter: a stream needs two or more."

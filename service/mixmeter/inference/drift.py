@@ -30,10 +30,10 @@ class Split(NamedTuple):
     after: Stretch
 
 
-def latest_change(
+def changes(
     timeline: Timeline, stop: int, likelihoods: Callable[[Array], Array], anchor: Floats
-) -> Split | None:
-    """The steady stretches on either side of the last change before item `stop`.
+) -> list[Split]:
+    """Ever later changes before item `stop`, down to the last, with the stretches on either side of each.
 
     Buckets remember their tallies for as long as `anchor` is the same object.
     """
@@ -46,9 +46,9 @@ def latest_change(
         tallies[index] = memo[1]
     rows = likelihoods(timeline.loose.rows)
 
-    found, start = None, 0
+    found, start = [], 0
     while (split := _strongest_split(timeline.layout, tallies, rows, anchor, start, stop)) >= 0:
-        found = Split(Stretch(start, split), Stretch(split, stop))
+        found.append(Split(Stretch(start, split), Stretch(split, stop)))
         start = split + 1  # the item at the split may itself hold the change
     return found
 

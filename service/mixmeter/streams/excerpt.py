@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mixmeter.arrays import Floats
-from mixmeter.inference.drift import latest_change
+from mixmeter.inference.drift import changes
 from mixmeter.inference.misfit import misfit
 from mixmeter.streams.known import Finding, Known
 from mixmeter.streams.reporting import by_class, drift_notice, proportions_of
@@ -63,7 +63,10 @@ class Excerpt:
         return self.timeline.cells(self.covered[0])
 
     def examine(self, level: float, *, anytime: bool = False) -> Finding:
-        return self.lens.examine(self.workable(self.summary), self.counts, level, anytime=anytime)
+        summary = self.workable(self.summary)
+        return self.lens.examine(
+            summary, self.counts, level, anytime=anytime, merged=summary is not self.total
+        )
 
     def workable(self, summary: Summary) -> Summary:
         too_large = summary.nbytes > MOST_BYTES
@@ -72,9 +75,11 @@ class Excerpt:
     def estimate(self, level: float) -> Estimate:
         """All but the estimators, which belong to the stream as a whole."""
         everything = self.window.is_everything
-        estimate = report(self.lens, self.examine(level, anytime=everything), self.n, level)
+        finding = self.examine(level, anytime=everything)
+        estimate = report(self.lens, finding, self.n, level)
         estimate.stream = self.name
-        estimate.warnings += self.drift()
+        if finding.checkable:
+            estimate.warnings += self.drift()
         if not everything:
             estimate.range = Range(*map(rfc3339, self.covered[1:]))
         return estimate
@@ -82,21 +87,23 @@ class Excerpt:
     def drift(self) -> list[Notice]:
         """The last change of shares, if it lies in the window. All that came before is the yardstick."""
         timeline, lens, stretch = self.timeline, self.lens, self.covered[0]
-        split = latest_change(timeline, stretch.stop, lens.likelihoods, self.anchor)
-        if split is None or split.after.start <= stretch.start:
-            return []
-        before, after = (lens.shares(lens.evidence(timeline.summary(s)), timeline.cells(s)) for s in split)
-        if np.abs(after - before).max() < 1e-9:  # the observations changed, but not the shares: a misfit
-            return []
-        time = rfc3339(timeline.layout.first[split.after.start])
-        names = lens.model.names
-        change = Change(time, timeline.count(split.after), by_class(names, before), by_class(names, after))
-        return [drift_notice(change)]
+        for split in reversed(changes(timeline, stretch.stop, lens.likelihoods, self.anchor)):
+            if split.after.start <= stretch.start:
+                break
+            before, after = (
+                lens.shares(lens.evidence(timeline.summary(s)), timeline.cells(s)) for s in split
+            )
+            if np.abs(after - before).max() > 1e-9:  # or else only the observations changed: a misfit
+                time, names = rfc3339(timeline.layout.first[split.after.start]), lens.model.names
+                shares = by_class(names, before), by_class(names, after)
+                return [drift_notice(Change(time, timeline.count(split.after), *shares))]
+        return []
 
 
 def report(lens: Known, finding: Finding, n: int, level: float) -> Estimate:
     warnings = list(finding.answer.warnings)
-    if finding.cells and (notice := misfit(finding.cells, finding.counts, finding.answer.proportions)):
+    cells = finding.cells if finding.checkable else None
+    if cells and (notice := misfit(cells, finding.counts, finding.answer.proportions)):
         warnings.append(notice)
     proportions = proportions_of(lens.model.names, finding.answer)
     return Estimate(

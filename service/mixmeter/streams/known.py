@@ -22,6 +22,8 @@ class Finding(NamedTuple):
     counts: Floats
     """By cell and span, as `misfit` takes them."""
     components: list[dict[str, Any]] | None = None
+    checkable: bool = True
+    """For misfit and drift. A spare learned component fits the summary's own grain, and would raise both."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ class Known:
         """A new reading of the rows, and the shares under it, if the observations so far have taught one."""
         return None
 
-    def examine(self, summary: Summary, counts: Floats, level: float, *, anytime: bool) -> Finding:
+    def examine(
+        self, summary: Summary, counts: Floats, level: float, *, anytime: bool, merged: bool
+    ) -> Finding:
+        """`merged` unless the summary is one stream's own total."""
         evidence = self.evidence(summary)
         answer = self.answer(evidence, counts, level, anytime=anytime)
         corrects = isinstance(self.model, Calibrated) and len(evidence.weights) > 0

@@ -15,7 +15,7 @@ from mixmeter.errors import InvalidInput
 from mixmeter.fitting.em import Parameters
 from mixmeter.fitting.laws import NORMAL, POISSON, distance, height
 from mixmeter.fitting.mixture import Mixture, fit_mixture
-from mixmeter.fitting.unknown import describe
+from mixmeter.fitting.unknown import describe, thin_components
 from mixmeter.inference.answer import Answer
 from mixmeter.inference.likelihood import information_ratio
 from mixmeter.models.base import Cells
@@ -31,6 +31,8 @@ from mixmeter.summaries.weighted import WeightedValues
 from mixmeter_client.results import Notice
 
 FEWEST_PER_COMPONENT = 10
+TOTAL_WORTH, MERGED_WORTH = 30_000, 1000
+"""A condensed point falls whole into one cell, so the counts are as rough as a sample of this size."""
 
 _FAMILY: TypeAdapter[Family] = TypeAdapter(Family)
 
@@ -68,9 +70,11 @@ class Learning(Known):
         components = mixture.parameters.take(self._naming(mixture))
         return replace(self, components=components, named=mixture.all_seen), components.weights
 
-    def examine(self, summary: Summary, counts: Floats, level: float, *, anytime: bool) -> Finding:
+    def examine(
+        self, summary: Summary, counts: Floats, level: float, *, anytime: bool, merged: bool
+    ) -> Finding:
         vague = Answer.uninformed(self.prior, anytime=anytime)
-        if (mixture := self._fit(summary)) is None:
+        if (mixture := self._fit(summary, merged=merged)) is None:
             message = (
                 f"Too little data to learn {len(self.prior)} components: that takes at least "
                 f"{self._fewest} observations, and more distinct values than components."
@@ -82,7 +86,8 @@ class Learning(Known):
         if mixture.all_seen:
             found = mixture.answer(level, anytime=anytime)
             always = None if found.anytime_intervals is None else found.anytime_intervals[order]
-            answer = Answer(at.weights, found.standard_errors[order], found.intervals[order], always)
+            thin = list(thin_components(at.weights * mixture.landscape.n, self.model.names))
+            answer = Answer(at.weights, found.standard_errors[order], found.intervals[order], always, thin)
             ratio = information_ratio(replace(self, components=at).evidence(summary), at.weights)
         else:
             seen = "only one component" if len(order) == 2 else f"fewer than {len(order)} components"
@@ -93,7 +98,7 @@ class Learning(Known):
         described = [
             {"name": name, **self._describe(self.model.family, at, k)} for k, name in enumerate(names)
         ]
-        return Finding(answer, ratio, *self._cells(at, summary), described)
+        return Finding(answer, ratio, *self._cells(at, summary, merged=merged), described, mixture.all_seen)
 
     @cached_property
     def _family(self) -> str:
@@ -103,13 +108,16 @@ class Learning(Known):
     def _fewest(self) -> int:
         return FEWEST_PER_COMPONENT * len(self.prior)
 
-    def _fit(self, summary: Summary) -> Mixture | None:
+    def _fit(self, summary: Summary, *, merged: bool = False) -> Mixture | None:
         rows, weights = summary.weighted_rows()
         if weights.sum() < self._fewest:
             return None
+        known = None
+        if merged and self._family == "normal":
+            known = self.components if self.named else Parameters(*np.empty((3, 0)))
         try:
             mixture = fit_mixture(
-                rows[:, 0].copy(), weights, self._family, len(self.prior), start=self.components
+                rows[:, 0].copy(), weights, self._family, len(self.prior), start=self.components, known=known
             )
         except (InvalidInput, ArithmeticError, np.linalg.LinAlgError):  # a log must never fail to fold
             return None
@@ -130,7 +138,7 @@ class Learning(Known):
     def _describe(family: str, at: Parameters, k: int) -> dict[str, Any]:
         return {"family": family, **describe(family, float(at.means[k]), float(at.spreads[k]))}
 
-    def _cells(self, at: Parameters, summary: Summary) -> tuple[Cells | None, Floats]:
+    def _cells(self, at: Parameters, summary: Summary, *, merged: bool) -> tuple[Cells | None, Floats]:
         """Cells of the mixture as fitted, and the counts in them."""
         rows, weights = summary.weighted_rows()
         values, weights = distinct(rows[:, 0], weights)
@@ -146,6 +154,9 @@ class Learning(Known):
         counts = np.bincount(cells.edges.searchsorted(values, "right"), weights, len(cells.edges) + 1)
         if self.model.family == "lognormal":
             cells = replace(cells, edges=np.exp(cells.edges))
+        if condensed := weights[weights % 1 > 0].sum() / weights.sum():
+            size = (MERGED_WORTH if merged else TOTAL_WORTH) / condensed**2
+            cells = replace(cells, sample_sizes=size * at.weights)
         return cells, counts.astype(np.float64)[:, None]
 
 

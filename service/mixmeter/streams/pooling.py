@@ -41,11 +41,12 @@ def pool(
     counts = np.zeros((len(spans[0]), max(span.shape[1] for span in spans)))
     for span in spans:
         counts[:, : span.shape[1]] += span
-    finding = first.lens.examine(summary, counts, level, anytime=first.window.is_everything)
+    finding = first.lens.examine(summary, counts, level, anytime=first.window.is_everything, merged=True)
 
     estimate = report(first.lens, finding, sum(part.n for part in parts), level)
     estimate.streams = [part.name for part in streams if part.name is not None]
-    estimate.warnings += _drift(parts)
+    if finding.checkable:
+        estimate.warnings += _drift(parts)
     if not first.window.is_everything:
         _, starts, ends = zip(*(part.covered for part in parts), strict=True)
         estimate.range = Range(rfc3339(min(starts)), rfc3339(max(ends)))
