@@ -90,7 +90,8 @@ def labelled(counts: Mapping[str, int]) -> Group:
 
 
 def streams(page: StreamPage) -> Table:
-    rows = ([info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in page.streams)
+    rows = [[info.name, f"{info.n:,}", info.model["type"], ", ".join(info.classes)] for info in page.streams]
+    rows += ([name, "", "cannot be read", ""] for name in page.unreadable)
     return table(["Stream", "Observations", "Model", "Classes"], rows, words=(0, 2, 3))
 
 

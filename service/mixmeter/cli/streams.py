@@ -60,6 +60,7 @@ def list_streams(
         while whole.next is not None:
             page = client.list_streams(prefix, cursor=whole.next)
             whole.streams += page.streams
+            whole.unreadable += page.unreadable
             whole.next = page.next
     display.report(whole, display.streams, json)
 

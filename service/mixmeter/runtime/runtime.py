@@ -30,8 +30,7 @@ from mixmeter.store import (
 from mixmeter.store.errors import WritesRefused
 from mixmeter.streams import Definition, Stream, Window, pool
 from mixmeter.streams.times import rfc3339
-from mixmeter_client import results
-from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo
+from mixmeter_client.results import Estimate, Histogram, History, Receipt, StreamInfo, StreamPage
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -59,13 +58,6 @@ def _arguments(window: Window) -> dict[str, Any]:
         "since": None if window.since is None else rfc3339(window.since),
         "until": None if window.until is None else rfc3339(window.until),
     }
-
-
-@dataclass(slots=True)
-class StreamPage(results.StreamPage):
-    """Streams by name. Pass `next` as `cursor` for more. Those `unreadable` are damaged or too new."""
-
-    unreadable: list[str]
 
 
 @dataclass(frozen=True)

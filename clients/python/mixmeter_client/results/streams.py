@@ -190,3 +190,5 @@ class StreamPage:
 
     streams: list[StreamInfo]
     next: str | None
+    unreadable: list[str]
+    """The names of those that are damaged, or in a newer format."""

@@ -13,10 +13,10 @@ from mixmeter.api.problems import BODY_ERRORS, STREAM_ERRORS, documented
 from mixmeter.api.reference import json_body
 from mixmeter.api.replies import reply
 from mixmeter.api.worker import ThisWorker
-from mixmeter.runtime import Backup, StreamPage
+from mixmeter.runtime import Backup
 from mixmeter.schema import parse
 from mixmeter.streams import Definition
-from mixmeter_client.results import StreamInfo
+from mixmeter_client.results import StreamInfo, StreamPage
 
 router = APIRouter(prefix="/v1/streams", tags=["Streams"])
 
