@@ -79,3 +79,13 @@ def test_classes_that_look_alike_do_not_spoil_a_third():
     assert found.proportions[2] == pytest.approx(0.3, abs=0.005)
     assert np.diff(found.intervals[2]) < 0.08
     assert (found.intervals[:2, 0] == 0).all() and (found.intervals[:2, 1] >= 0.7).all()
+
+
+def test_a_class_that_is_never_predicted_leaves_those_it_is_taken_for_unknown():
+    confusion = np.array(
+        [[0, 160, 140, 0, 0], [0, 290, 10, 0, 0], [0, 15, 285, 0, 0], [0, 0, 0, 270, 30], [0, 0, 0, 20, 280]]
+    )
+    outputs = np.eye(5)[np.tile(np.arange(5), 5).repeat(confusion.ravel())]
+    found = answer(calibrated(outputs, np.arange(5).repeat(300)), outputs, repeats=10)
+    assert found.intervals[:3].tolist() == [[0, 1]] * 3
+    assert found.intervals[3:] == pytest.approx(np.tile([0.185, 0.215], (2, 1)), abs=0.01)

@@ -67,6 +67,8 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
         likelihoods = score_map.likelihoods(inputs, len(names))
         everything, shares = Evidence(likelihoods, np.ones(len(given))), np.bincount(indexes) / len(given)
         shares = np.maximum(maximize(everything, shares), shares / 4)  # a nearly flat map could lose a class
+        if _confounds_classes(inputs, indexes, len(names)):
+            left_out[:] = 0  # it varies with the label, so would seem to tell those classes apart
         logs = np.log(likelihoods) + left_out
         sample = [keep_rows(logs[indexes == k], rng) for k in range(len(names))]
     for k, kept in enumerate(sample):
@@ -75,6 +77,16 @@ def calibrate(values: Any, labels: Any, classes: Sequence[Any] | None = None) ->
     model = {"type": "calibrated", "version": 1, "classes": names, "scores": scores}
     model |= {"map": score_map.model_dump(), "edges": edges, "sample": sample}
     return Calibration(model, _warnings(given, logs, indexes, names))
+
+
+def _confounds_classes(inputs: Floats, labels: Ints, classes: int) -> bool:
+    """Whether there are so few different outputs that some class looks exactly like a blend of others."""
+    if len(np.unique(inputs[:1000], axis=0)) > 2 * classes:
+        return False
+    outputs = np.unique(inputs, axis=0, return_inverse=True)[1].ravel()
+    table = np.zeros((outputs.max() + 1, classes))
+    np.add.at(table, (outputs, labels), 1)
+    return bool(np.linalg.matrix_rank(table) < classes)
 
 
 def _are_log_probabilities(given: Floats) -> bool:
