@@ -102,7 +102,7 @@ def through_streams(runs: int, rng: np.random.Generator) -> Iterator[Row]:
 
 def run(options: Options) -> Iterator[Row]:
     rng, scale = np.random.default_rng(0), 50 if options.quick else 1
-    for classes, looks, streams in ((2, 1000, 200), (3, 1000, 100), (10, 300, 10)):
+    for classes, looks, streams in ((2, 1000, 200), (3, 1000, 100), (10, 300, 40)):
         yield from one_look(classes, looks // scale, rng)
         yield polled(classes, max(1, streams // scale), rng)
     yield from through_streams(300 // scale, rng)

@@ -235,7 +235,7 @@ def test_retries_back_off_honour_retry_after_and_end(monkeypatch):
 
 
 def test_members_of_a_later_release_are_left_out():
-    reply = httpx.Response(200, json={"streams": [], "next": None, "total": 0})
+    reply = httpx.Response(200, json={"streams": [], "next": None, "unreadable": [], "total": 0})
     with Client(transport=httpx.MockTransport(lambda _: reply)) as client:
         assert client.list_streams().streams == []
 

@@ -112,3 +112,12 @@ def test_a_narrow_component_is_no_misfit_in_a_window_but_a_third_one_is():
     stream = learned()
     stream.observe_many(draw([0, 5, 12], [0.45, 0.45, 0.1], 50_000, seed=5))
     assert codes(stream.estimate(last=25_000)) == codes(stream.estimate()) == ["misfit"]
+
+
+def test_a_class_that_first_appears_between_refits_is_drift():
+    stream = learned()
+    stream.observe_many(draw([0], [1], 40_000, seed=6))
+    stream.observe_many(draw([0, 5], [0.9, 0.1], 1000, seed=7))
+    (change,) = (warning.change for warning in stream.estimate().warnings if warning.code == "drift")
+    assert (change.before["c2"], change.after["c2"]) == pytest.approx((0, 0.1), abs=0.03)
+    assert change.observations_ago == pytest.approx(1000, abs=100)

@@ -11,6 +11,7 @@ from mixmeter.api import limits
 from mixmeter.errors import InvalidInput
 from mixmeter.schema import Name, Strict
 from mixmeter.streams import Window
+from mixmeter.streams.charts import MAX_STEPS
 from mixmeter.streams.window import window_of
 
 NAME = "[A-Za-z0-9][A-Za-z0-9._:-]{0,127}"
@@ -98,6 +99,6 @@ class EventsQuery(LevelQuery):
 
 
 class HistoryQuery(EstimateQuery):
-    steps: int = Field(60, ge=1, le=1000, description="The most steps to divide the time into.")
+    steps: int = Field(60, ge=1, le=MAX_STEPS, description="The most steps to divide the time into.")
     format: Literal["json", "csv"] | None = Field(None, description="Default: by the `Accept` header.")
     table: Literal["steps", "trace"] = Field("steps", description="Which of the two a CSV reply holds.")

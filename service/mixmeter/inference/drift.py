@@ -30,6 +30,11 @@ class Split(NamedTuple):
     after: Stretch
 
 
+def anchor_near(shares: Floats) -> Floats:
+    """Where to score: off the edges, so that a class that appears from nowhere is seen."""
+    return 0.98 * shares + 0.02 / len(shares)
+
+
 def changes(
     timeline: Timeline, stop: int, likelihoods: Callable[[Array], Array], anchor: Floats
 ) -> list[Split]:

@@ -11,7 +11,7 @@ from mixmeter.streams.times import EARLIEST, LATEST, SECOND, rfc3339
 from mixmeter.summaries.timeline import Stretch
 from mixmeter_client.results import Histogram, Step
 
-MAX_STEPS = 500
+MAX_STEPS = 1000
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _ROUND_SECONDS = (0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 15, 30, *(m * _MINUTE for m in (1, 2, 5, 10, 15, 30)))

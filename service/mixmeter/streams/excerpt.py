@@ -1,12 +1,12 @@
 """The observations that one query is about, detached from their stream, and the estimate made from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from mixmeter.arrays import Floats
-from mixmeter.inference.drift import changes
+from mixmeter.inference.drift import anchor_near, changes
 from mixmeter.inference.misfit import misfit
 from mixmeter.streams.known import Finding, Known
 from mixmeter.streams.reporting import by_class, drift_notice, proportions_of
@@ -78,7 +78,10 @@ class Excerpt:
         finding = self.examine(level, anytime=everything)
         estimate = report(self.lens, finding, self.n, level)
         estimate.stream = self.name
-        if finding.checkable:
+        if finding.checkable and finding.lens:
+            anchor = anchor_near(finding.answer.proportions)
+            estimate.warnings += replace(self, lens=finding.lens, anchor=anchor).drift()
+        elif finding.checkable:
             estimate.warnings += self.drift()
         if not everything:
             estimate.range = Range(*map(rfc3339, self.covered[1:]))

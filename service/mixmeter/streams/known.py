@@ -24,6 +24,8 @@ class Finding(NamedTuple):
     components: list[dict[str, Any]] | None = None
     checkable: bool = True
     """For misfit and drift. A spare learned component fits the summary's own grain, and would raise both."""
+    lens: "Known | None" = None
+    """To look for drift through, if it shows a class that the stream's own has yet to learn."""
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,9 @@ class Learning(Known):
         described = [
             {"name": name, **self._describe(self.model.family, at, k)} for k, name in enumerate(names)
         ]
-        return Finding(answer, ratio, *self._cells(at, summary, merged=merged), described, mixture.all_seen)
+        cells, counts = self._cells(at, summary, merged=merged)
+        fresher = None if self.named else replace(self, components=at)
+        return Finding(answer, ratio, cells, counts, described, mixture.all_seen, fresher)
 
     @cached_property
     def _family(self) -> str:

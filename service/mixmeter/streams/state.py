@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mixmeter.arrays import Floats
 from mixmeter.estimators.recursions import GLOBAL_SEM, Recursions
+from mixmeter.inference.drift import anchor_near
 from mixmeter.models.learned import Learned
 from mixmeter.streams.batch import Batch
 from mixmeter.streams.definition import Definition
@@ -116,6 +116,4 @@ class State:
         self._pause = min(milestones(len(self.trace)), n - n % COMPRESS_EVERY + COMPRESS_EVERY)
 
     def _set_anchor(self) -> None:
-        shares: Floats = self.trace[-1, GLOBAL_SEM] if len(self.trace) else self.recursions.prior
-        self.anchor = 0.98 * shares + 0.02 / len(shares)
-        """Where drift is scored: off the edges, so that a class that appears from nowhere is seen."""
+        self.anchor = anchor_near(self.trace[-1, GLOBAL_SEM] if len(self.trace) else self.recursions.prior)
