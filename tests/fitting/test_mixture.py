@@ -36,14 +36,14 @@ def test_intervals_cover_overlapping_components(family, means):
     assert np.median(high - low) < (0.11 if means == [0, 6] else 0.7)
 
 
-def test_a_warm_start_reaches_the_same_peak_and_keeps_its_order():
+def test_a_warm_start_reaches_the_same_peak():
     x = normals(np.random.default_rng(0), 3000, [0.3, 0.5, 0.2], [0, 3, 7], [1, 1, 1])
     start = fit_mixture(x[:1000], None, "normal", 3).parameters.take(np.array([2, 0, 1]))
     warm, cold = (
-        fit_mixture(x, None, "normal", 3, start=start, search=False),
+        fit_mixture(x, None, "normal", 3, start=start),
         fit_mixture(x, None, "normal", 3),
     )
-    assert np.array(warm.parameters) == approx(np.array(cold.parameters)[:, [2, 0, 1]], abs=1e-5)
+    assert np.array(warm.parameters) == approx(np.array(cold.parameters), abs=1e-5)
     assert warm.gain == approx(cold.gain, abs=1e-4)
     assert cold.gain == approx(
         cold.log_likelihood - fit_mixture(x, None, "normal", 2).log_likelihood, abs=0.01

@@ -16,7 +16,7 @@ from mixmeter.fitting.unknown import fit_components
 from mixmeter.schema import parse
 from mixmeter_client.results import Fit
 
-__all__ = ["FitRequest", "fit", "run_fit", "warm_up"]
+__all__ = ["FitRequest", "fit", "run_fit"]
 
 _REQUEST = TypeAdapter(FitRequest)
 
@@ -32,9 +32,3 @@ def fit(values: Any, components: int | str | None = None, **members: Any) -> Fit
 
 def run_fit(request: FitRequest) -> Fit:
     return fit_components(request) if request.model is None else fit_proportions(request, request.model)
-
-
-def warm_up() -> None:
-    """Compile the kernels, or load them from disk, before a user waits for it."""
-    values = np.random.default_rng(0).normal(size=3000) + np.tile([0, 4], 1500)
-    fit(values[:100], model=fit(values, 2).model, method="sem", iterations=2)

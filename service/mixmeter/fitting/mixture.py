@@ -1,7 +1,6 @@
 """The default penalized mixture of weighted points: what `fit` and `learned` streams both compute.
 
-    mixture = fit_mixture(values, weights, "normal", 2)                    # search for the best peak
-    mixture = fit_mixture(values, weights, "normal", 2, start=mixture.parameters, search=False)
+    mixture = fit_mixture(values, weights, "normal", 2)
     mixture.parameters, mixture.log_likelihood, mixture.gain, mixture.answer(0.95, anytime=True)
 
 The points are a sample, or what `summaries.points.condense` made of one. For the lognormal, fit the
@@ -32,12 +31,12 @@ class Mixture:
     landscape: Landscape
     peaks: list[Peak]
     """The fit, then its rivals."""
-    smaller: Peak | None = None
-    """The best with one component fewer, where a search found it on the way."""
+    smaller: Peak | None
+    """The best with one component fewer. None if there is only one."""
 
     @property
     def parameters(self) -> Parameters:
-        """By rising mean after a search; otherwise in the order of the start."""
+        """By rising mean."""
         return self.peaks[0].parameters
 
     @cached_property
@@ -52,17 +51,9 @@ class Mixture:
     @cached_property
     def gain(self) -> float:
         """The lead in log-likelihood over one component fewer, less what chance and rounding explain."""
-        at = self.parameters
-        count = len(at.weights)
-        if count == 1:
+        if self.smaller is None:
             return math.inf
-        smaller = self.smaller
-        if smaller is None and count == 2:
-            smaller = self.landscape.single
-        if smaller is None:
-            starts = [at.take(np.delete(np.arange(count), k)) for k in range(count)]
-            smaller = (self.landscape.best_of(starts) or [self.landscape.single])[0]
-        return max(self.peaks[0].merit - smaller.merit, 0.0)
+        return max(self.peaks[0].merit - self.smaller.merit, 0.0)
 
     @property
     def all_seen(self) -> bool:
@@ -102,17 +93,13 @@ def fit_mixture(
     components: int,
     *,
     start: Parameters | None = None,
-    search: bool = True,
     known: Parameters | None = None,
 ) -> Mixture:
     """Fit `components` of `family`. Raises `InvalidInput` if there are fewer distinct values than that.
 
-    `start` is tried beside the search's own starts. With `search=False` it alone is climbed, which is
-    several times faster and keeps its order. `known` is the landscape's.
+    `start` is tried beside the search's own starts. `known` is the landscape's.
     """
     landscape = replace(default_landscape(LAWS[family], values, weights, components), known=known)
-    if start is not None and not search and (peak := landscape.finish(start)):
-        return Mixture(landscape, [peak])
     return list(ladder(landscape, start))[-1]
 
 

@@ -102,7 +102,7 @@ def prepare(stream: Stream, group: list[Write]) -> Batch | None:
         except InvalidInput as error:
             write.error = error
         else:
-            batches.append(write.batch.after(skip) if (skip := write.rows - write.accepted) else write.batch)
+            batches.append(write.batch.part(skip) if (skip := write.rows - write.accepted) else write.batch)
     if not batches:
         return None
     return batches[0] if len(batches) == 1 else Batch.join(batches)

@@ -28,9 +28,6 @@ class Batch:
         times = self.times if isinstance(self.times, int) else self.times[start:stop]
         return Batch(times, self.rows[start:stop], self.cells[start:stop])
 
-    def after(self, rows: int) -> "Batch":
-        return self.part(rows)
-
     @property
     def each_time(self) -> Ints:
         return np.full(len(self.rows), self.times) if isinstance(self.times, int) else self.times

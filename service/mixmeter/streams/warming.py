@@ -9,7 +9,7 @@ from mixmeter.streams.stream import Stream
 
 
 def warm_up() -> None:
-    """Run a stream of known densities, which uses the kernels that all streams share."""
+    """Run streams of known densities, which use the kernels that all streams share."""
     rng = np.random.default_rng(0)
     for size in (2, 3):
         components: list[Any] = [
