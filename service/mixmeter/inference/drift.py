@@ -13,6 +13,7 @@ import numpy as np
 
 from mixmeter.arrays import Array, Floats
 from mixmeter.compiled import kernel
+from mixmeter.estimators.posterior import mixture
 from mixmeter.summaries.layout import Layout
 from mixmeter.summaries.timeline import Stretch, Timeline
 
@@ -62,9 +63,7 @@ def changes(
 def _tally(rows: Floats, weights: Floats, anchor: Floats) -> Floats:
     tally = np.zeros((3, len(anchor)))
     for i in range(len(rows)):
-        h = 0.0
-        for k in range(len(anchor)):
-            h += anchor[k] * rows[i, k]
+        h = mixture(anchor, rows, i)
         for k in range(len(anchor)):
             t = anchor[k] * rows[i, k] / h
             tally[SUM, k] += weights[i] * t
@@ -83,10 +82,7 @@ def _strongest_split(
         return -1
     inverse = np.empty(len(rows))
     for i in range(len(rows)):
-        h = 0.0
-        for k in range(len(anchor)):
-            h += anchor[k] * rows[i, k]
-        inverse[i] = 1 / h
+        inverse[i] = 1 / mixture(anchor, rows, i)
 
     classes = 1 if len(anchor) == 2 else len(anchor)
     strongest, split = 2 * math.log(classes * n / RISK), -1

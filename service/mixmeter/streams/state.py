@@ -46,8 +46,7 @@ class State:
 
     def resume(self) -> None:
         """Work out what follows from the rest of the state."""
-        n = self.recursions.n
-        self._pause = min(milestones(len(self.trace)), n - n % COMPRESS_EVERY + COMPRESS_EVERY)
+        self._set_pause()
         self._set_anchor()
         if self.recursions.needs_anchor:
             self._anchor_recursions()
@@ -113,6 +112,10 @@ class State:
             self.total = self.total.compressed(proportions[GLOBAL_SEM], bucket=False)
         if n % SEAL_EVERY == 0:
             self.timeline = self.timeline.sealed(proportions[GLOBAL_SEM])
+        self._set_pause()
+
+    def _set_pause(self) -> None:
+        n = self.recursions.n
         self._pause = min(milestones(len(self.trace)), n - n % COMPRESS_EVERY + COMPRESS_EVERY)
 
     def _set_anchor(self) -> None:
